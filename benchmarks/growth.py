@@ -10,9 +10,9 @@ from harness import cost_of, measure, table
 
 from skillmine.core.parallel import workers
 from skillmine.files.answers import read_responses
-from skillmine.models.engine.candidates import MODELS, new_chain
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import RowPrior
+from skillmine.selection.candidates import MODELS, new_chain
 
 SKILLS, ANSWERS_EACH = 5, 50
 

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import skillmine
 from skillmine.core.alignment import items_right
-from skillmine.core.yardstick import paired_gain
+from skillmine.core.gain import paired_gain
 from skillmine.files.answers import read_responses
 from skillmine.files.q_matrix import read_q
 from skillmine.models.afm.comparison import held_out_scores
@@ -47,7 +47,7 @@ def real_logs():
     for name, ending in REAL.items():
         if (DATA / name).is_dir():
             responses = read_responses(DATA / name / f"log{ending}", attempt="all")
-            yield name, responses, read_q(DATA / name / f"q{ending}", responses).q
+            yield name, responses, read_q(DATA / name / f"q{ending}", responses).cells
 
 
 def design_matrix(design):

@@ -19,7 +19,7 @@ from skillmine.models.factorisation.methods import Method
 from skillmine.models.factorisation.stability import rank_survey
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
-from skillmine.tasks.discover import PAPER_METHODS
+from skillmine.tasks.discover.run import PAPER_METHODS
 
 STARTS, CLASSES = 5, 10
 SIZES = (2_000, 50), (20_000, 50), (2_000, 500)  # students, items

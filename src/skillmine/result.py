@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Findings
+from skillmine.core.findings import Findings, Verdict
 from skillmine.core.words import listed
 from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import staged
@@ -30,23 +32,59 @@ from skillmine.report.workbook import write_workbook
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Value = TypeVar("Value")
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result(Findings):
+
+class _Worded(Generic[Value]):
+    """A field of the findings, with its notes put into words."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: "Result | None", _: type) -> Value:
+        return cast(Value, self if result is None else getattr(result._worded, self._name))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
     """What a command found, labelled with the user's own names.
 
-    Each `plot_*` method draws on the matplotlib axes `ax`, or on a new figure, and returns the
-    axes. It raises InputError if the result has nothing of that kind to show.
+    A table that a command does not make is None. Each `plot_*` method draws on the matplotlib
+    axes `ax`, or on a new figure, and returns the axes. It raises InputError if the result has
+    nothing of that kind to show.
     """
 
+    findings: Findings
     # Read back from a folder, a result has only a sample as `responses`; this has the totals.
     _saved_sample: Sample | None = None
 
+    command = _Worded[str]()
+    model = _Worded[str | None]()
+    skills = _Worded[int | None]()
+    seed = _Worded[int | None]()
+    verdict = _Worded[Verdict | None]()
+    headline = _Worded[str]()
+    warnings = _Worded[tuple[str, ...]]()
+    q = _Worded[pd.DataFrame | None]()
+    q_probability = _Worded[pd.DataFrame | None]()
+    mastery = _Worded[pd.DataFrame | None]()
+    predicted = _Worded[pd.DataFrame | None]()
+    items = _Worded[pd.DataFrame | None]()
+    skill_correlations = _Worded[pd.DataFrame | None]()
+    comparison = _Worded[pd.DataFrame | None]()
+    changes = _Worded[pd.DataFrame | None]()
+    tables = _Worded[Mapping[str, pd.DataFrame]]()
+    statistics = _Worded[Mapping[str, Any]]()
+
+    @cached_property
+    def _worded(self) -> Findings:
+        return self.findings.with_notes(str)
+
     def __repr__(self) -> str:
-        return summary_text(self)
+        return summary_text(self._worded)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return notebook_html(self._worded)
 
     def summary(self) -> dict[str, Any]:
         """Return the content of summary.json."""
@@ -64,7 +102,7 @@ class Result(Findings):
 
     def rename(self, names: Mapping[str, str]) -> Self:
         """Return a copy with skills renamed, old to new, in its tables, text and saved model."""
-        return with_skills_renamed(self, names)
+        return replace(self, findings=with_skills_renamed(self._worded, names))
 
     def save(self, folder: str | PathLike[str], *, anonymous: bool = False) -> None:
         """Write the result's files to `folder`. They appear whole, and never replace an input.
@@ -74,61 +112,62 @@ class Result(Findings):
         """
         if self.command not in TITLES:
             require_no_report(Path(folder), self.command)
-        inputs = self.sources + (self.responses.sources if self.responses else ())
-        result, sample = self, self._sample() if self.command in TITLES or anonymous else None
+        findings = self._worded
+        inputs = findings.sources + (findings.responses.sources if findings.responses else ())
+        sample = self._sample() if self.command in TITLES or anonymous else None
         if anonymous:
-            result, sample = without_student_names(self, sample)
+            findings, sample = without_student_names(findings, sample)
         with staged(Path(folder), inputs) as scratch:
-            result._write(scratch, sample)
+            Result(findings)._write(scratch, sample)
 
     def plot_q(self, ax: "Axes | None" = None) -> "Axes":
         """Draw Q with its probabilities, the items ordered by skill."""
-        return _drawn(grids.q_grid(self), ax, "Q-matrix")
+        return _drawn(grids.q_grid(self._worded), ax, "Q-matrix")
 
     def plot_responses(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the answers as a heat map, ordered to show each skill's block."""
-        return _drawn(grids.answers_grid(self, self._sample()), ax, "answers")
+        return _drawn(grids.answers_grid(self._worded, self._sample()), ax, "answers")
 
     def plot_evidence(self, ax: "Axes | None" = None, *, method: str | None = None) -> "Axes":
         """Draw the evidence for each number of skills; from `count`, that of one `method`."""
-        by_method = curves.counts(self)
-        chart = None if method else curves.evidence(self)
+        by_method = curves.counts(self._worded)
+        chart = None if method else curves.evidence(self._worded)
         return _drawn(chart or _named(by_method, method, "method"), ax, "comparison of counts")
 
     def plot_correlations(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the correlations between skills."""
-        return _drawn(grids.correlation_grid(self), ax, "correlations between skills")
+        return _drawn(grids.correlation_grid(self._worded), ax, "correlations between skills")
 
     def plot_mastery(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how the class stands on each skill."""
-        standing = Standing.of(self, self._sample())
+        standing = Standing.of(self._worded, self._sample())
         bars = standing.bars() if standing else None
         return _drawn(bars if bars and len(bars.shares) else None, ax, "standing of the class")
 
     def plot_changes(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the Q given to `check` or `learn`, with the proposals marked."""
-        return _drawn(grids.changes_grid(self), ax, "proposals for a given Q-matrix")
+        return _drawn(grids.changes_grid(self._worded), ax, "proposals for a given Q-matrix")
 
     def plot_learning(self, ax: "Axes | None" = None, *, skill: str | None = None) -> "Axes":
         """Draw a skill's learning curve from `learn`; by default that of the most practised."""
-        return _drawn(_named(curves.learning(self), skill, "skill"), ax, "learning curves")
+        return _drawn(_named(curves.learning(self._worded), skill, "skill"), ax, "learning curves")
 
     def _sample(self) -> Sample | None:
-        return self._saved_sample or Sample.of(self)
+        return self._saved_sample or Sample.of(self._worded)
 
     def _write(self, folder: Path, sample: Sample | None) -> None:
-        for name, table in named_tables(self).items():
+        for name, table in named_tables(self._worded).items():
             write_csv(table, folder / f"{name}.csv")
-        for name, content in self.attachments.items():
+        for name, content in self.findings.attachments.items():
             (folder / name).write_bytes(content)
-        if self.saved_model:
-            (folder / "model.json").write_text(model_to_json(self.saved_model))
+        if self.findings.saved_model:
+            (folder / "model.json").write_text(model_to_json(self.findings.saved_model))
         summary = json.dumps(self.summary(), indent=2, default=lambda v: np.asarray(v).tolist())
         (folder / "summary.json").write_text(summary + "\n")
         if self.command in TITLES:
-            (folder / "report.html").write_text(report_html(self, sample), "utf-8")
-            write_workbook(self, folder / "results.xlsx")
-            write_archive(self, sample, folder)
+            (folder / "report.html").write_text(report_html(self._worded, sample), "utf-8")
+            write_workbook(self._worded, folder / "results.xlsx")
+            write_archive(self._worded, sample, folder)
 
 
 def _named(charts: Mapping[str, Curves], name: str | None, kind: str) -> Curves | None:

@@ -14,7 +14,7 @@ import pytest
 
 import skillmine
 from skillmine.core import cluster
-from skillmine.core.parallel import spread, workers
+from skillmine.core.parallel import parallel_map, workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -120,7 +120,7 @@ def test_data_reach_each_worker_once_and_leave_at_the_end(client):
 
     data = list(range(1000))
     with workers(None, client):
-        seen = {*spread(identity, data, range(8)), *spread(identity, data, range(8))}
+        seen = {*parallel_map(identity, data, range(8)), *parallel_map(identity, data, range(8))}
         assert all(len(names) == 1 for names in client.run(held).values())
     assert len(seen) == len({process for process, _ in seen}) == 2
     assert not any(client.run(held).values())
@@ -131,7 +131,7 @@ def test_a_refusal_on_a_worker_reaches_the_caller(client):
         raise skillmine.InputError(f"piece {piece}")
 
     with pytest.raises(skillmine.InputError, match="piece 0"), workers(None, client):
-        spread(refuse, None, [0])
+        parallel_map(refuse, None, [0])
 
 
 def test_an_unreachable_or_idle_scheduler_is_named(command, monkeypatch):

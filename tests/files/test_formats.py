@@ -149,7 +149,7 @@ def test_names_never_run_as_formulas_and_read_back(read, tmp_path):
         assert {cell for cell in cells if cell[0] in "=+-@"} == {"-1"}
         assert (read(path).students, read(path).items) == (names, names)
     write_csv(table.rename_axis("item"), path)
-    assert list(read_q(path).q.index) == list(read_q(path).q.columns) == names
+    assert list(read_q(path).cells.index) == list(read_q(path).cells.columns) == names
     write_csv(pd.DataFrame({"evidence": ["=cmd", None]}), path)
     assert "'=cmd" in path.read_text()
 
@@ -176,7 +176,7 @@ def test_a_sheet_is_found_or_chosen(read, refusal, tmp_path):
     for seen in (read(path, sheet="7b"), read(path, sheet=3), read(path.with_name("book.xlsx#7B"))):
         assert seen.rows[1] == [1, 1]
     assert "Notes, 7A, 7B and Tags" in refusal(path, sheet="8C")
-    assert list(read_q(path, read(path).responses).q.columns) == ["add"]
+    assert list(read_q(path, read(path).responses).cells.columns) == ["add"]
 
 
 def test_an_archive_of_versions_needs_a_choice(read, refusal, tmp_path):

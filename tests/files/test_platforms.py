@@ -255,7 +255,7 @@ def test_datashop(read, saved):
     assert read(DATASHOP, missing="hint").rows == [[1, 0]]
     export = "Step ID|Problem Hierarchy|Problem Name|Step Name|KC (New)|KC (New)\n"
     export += "f3|(Unit) B|P|x|a|b\ne1|(Unit) A|P|x|b| \n"
-    q = read_q(saved(export.replace("|", "\t"), "kc.txt"), seen.responses).q
+    q = read_q(saved(export.replace("|", "\t"), "kc.txt"), seen.responses).cells
     assert q.to_dict("list") == {"a": [0, 1], "b": [1, 1]}
 
 

@@ -45,7 +45,8 @@ def given(read, saved):
     ],
 )
 def test_every_form_gives_the_same_q(given, source):
-    q, warnings, _ = given(source)
+    found = given(source)
+    q, warnings = found.cells, found.warnings
     assert q.to_dict() == Q.to_dict()
     assert list(q.index) == list(Q.index)
     assert not warnings
@@ -55,7 +56,8 @@ def test_every_form_gives_the_same_q(given, source):
     "source", ["add,take away\n1,0\n0,1\n1,1\n", "1,0\n0,1\n1,1\n", Q.to_numpy(), Q.to_numpy().T]
 )
 def test_position_is_used_only_without_names_and_said_so(given, source):
-    q, warnings, _ = given(source)
+    found = given(source)
+    q, warnings = found.cells, found.warnings
     assert q.to_numpy().tolist() == Q.to_numpy().tolist()
     assert "by position" in warnings[0]
 
@@ -65,23 +67,27 @@ def test_answers_without_names_are_matched_by_position(given):
 
 
 def test_items_may_be_numbers_or_wording(given, read):
-    assert given("item,a,b\n3,1,1\n1,1,0\n2,0,1\n", "1,2,3\n1,0,1\n").q["a"].tolist() == [1, 0, 1]
-    assert given("item,skill\nQ1,1\nQ2,2\nQ3,1\n").q["2"].tolist() == [0, 1, 0]
+    assert given("item,a,b\n3,1,1\n1,1,0\n2,0,1\n", "1,2,3\n1,0,1\n").cells["a"].tolist() == [
+        1,
+        0,
+        1,
+    ]
+    assert given("item,skill\nQ1,1\nQ2,2\nQ3,1\n").cells["2"].tolist() == [0, 1, 0]
     loose = given(TABLE.replace("Q", "question "))
-    assert loose.q.to_dict() == Q.to_dict()
+    assert loose.cells.to_dict() == Q.to_dict()
     assert "'question 1' to 'Q1'" in loose.warnings[0]
     worded = read("Q1,Q2\n1,0\n", items={"Q1": "2+3", "Q2": "2-3"}).responses
-    assert read_q({"2-3": "less", "2+3": "more"}, worded).q["less"].tolist() == [0, 1]
+    assert read_q({"2-3": "less", "2+3": "more"}, worded).cells["less"].tolist() == [0, 1]
 
 
 def test_punctuation_inside_a_skill_name_stays(given):
     found = given('item,skill\nQ1,"Ratio, rates"\nQ2,"area (m; cm)"\nQ3,"Ratio, rates"\n')
-    assert list(found.q.columns) == ["Ratio, rates", "area (m; cm)"]
+    assert list(found.cells.columns) == ["Ratio, rates", "area (m; cm)"]
     assert "one skill each" in found.warnings[0]
 
 
 def test_q_stands_alone_without_answers(saved):
-    assert read_q(saved(TABLE), None).q.to_dict() == Q.to_dict()
+    assert read_q(saved(TABLE), None).cells.to_dict() == Q.to_dict()
 
 
 @pytest.mark.parametrize(

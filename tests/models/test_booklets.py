@@ -4,10 +4,10 @@ from scipy.special import ndtr
 
 from skillmine.core.alignment import items_right
 from skillmine.core.responses import Responses
-from skillmine.models.engine.starts import Factors
-from skillmine.models.engine.tied_items import one_answer_each, tied_groups
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import to_cells
+from skillmine.selection.starts import Factors
+from skillmine.selection.tied_items import one_answer_each, tied_groups
 
 BLOCK, SUBJECT = np.repeat(np.arange(12), 16), np.tile([0, 1], 96)
 PARTS = [[4, 6, 8], [101, 103]]

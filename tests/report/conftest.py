@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skillmine.core.findings import Section
+from skillmine.core.findings import Findings, Section
 from skillmine.core.responses import Responses, numbered
 from skillmine.core.saved_model import SavedModel
 from skillmine.result import Result
@@ -68,7 +68,7 @@ def made_up_result(students=30, items=12, skills=3, wording=None, **fields):
         "responses": responses,
         "saved_model": SavedModel.of(responses, skills, "binary", "binary", "clear", {}),
     }
-    return Result(**made | fields)
+    return Result(Findings(**made | fields))
 
 
 @pytest.fixture

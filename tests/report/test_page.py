@@ -5,9 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skillmine.core.findings import Section
+from skillmine.core.findings import Role, Section
+from skillmine.core.scales import MasteryScale
 from skillmine.report import curves, grids, sample
 from skillmine.report.sample import Sample
+from skillmine.result import Result
 
 
 @pytest.fixture
@@ -62,17 +64,17 @@ def test_no_structure_ranks_nobody(made_up, body):
 
 
 def test_levels_relative_to_the_class_are_not_called_mastery(made_up, body):
-    page = body(made_up(mastery_meaning="the probability of being above the average"))
+    page = body(made_up(mastery_scale=MasteryScale.ABOVE_AVERAGE))
     assert "probably below average" in page
     assert "mastered" not in section(page, "help") + section(page, "verdict")
 
 
 def test_in_a_log_nobody_is_judged_on_a_skill_not_practised(made_up, body):
-    result = made_up(command="learn")
+    result = made_up(command="learn", mastery_scale=MasteryScale.NEXT_ANSWER)
     low = result.mastery.query("skill1 < 0.5").index
     practice = pd.DataFrame(4, result.mastery.index, result.mastery.columns)
     practice.loc[low[0], "skill1"] = 0
-    page = body(replace(result, tables={"practice": practice}))
+    page = body(Result(replace(result.findings, tables={"practice": practice})))
     card = section(page, "help").split("<h3>skill1")[1].split("</article>")[0]
     assert set(re.findall(r"Pupil-\d+", card)) == set(low[1:])
     assert "of 29 students" in card
@@ -88,10 +90,10 @@ def test_a_flagged_question_is_listed(made_up, body):
 def test_a_student_with_no_answers_is_not_said_to_need_help(made_up, body):
     result = made_up()
     absent = result.mastery.query("skill1 < 0.5").index[0]
-    old = result.responses
+    old = result.findings.responses
     kept = old.student != old.students.get_loc(absent)
     responses = replace(old, student=old.student[kept], item=old.item[kept], share=old.share[kept])
-    page = body(replace(result, responses=responses))
+    page = body(Result(replace(result.findings, responses=responses)))
     assert f">{absent}<" not in section(page, "help")
     assert f">{absent}<" in section(page, "students")
 
@@ -114,10 +116,12 @@ def test_a_platform_is_summarised(made_up, saved):
 def test_the_sample_counted_in_parts_has_the_totals_of_the_whole(made_up, monkeypatch):
     result = made_up(students=50, items=30)
     monkeypatch.setattr(sample, "_ANSWERS_AT_ONCE", 77)
-    taken = Sample.of(result)
-    np.testing.assert_allclose(taken.items["success_rate"], result.responses.success_rate())
-    np.testing.assert_array_equal(taken.answered, result.responses.answers_per_student())
-    np.testing.assert_array_equal(taken.responses.matrix(), result.responses.matrix())
+    taken = Sample.of(result.findings)
+    np.testing.assert_allclose(
+        taken.items["success_rate"], result.findings.responses.success_rate()
+    )
+    np.testing.assert_array_equal(taken.answered, result.findings.responses.answers_per_student())
+    np.testing.assert_array_equal(taken.responses.matrix(), result.findings.responses.matrix())
 
 
 def test_q_is_ordered_into_a_staircase(made_up):
@@ -128,10 +132,10 @@ def test_q_is_ordered_into_a_staircase(made_up):
 
 def test_the_heat_map_is_ordered_into_blocks(made_up):
     result = made_up(students=200)
-    values = grids.answers_grid(result, Sample.of(result)).values
+    values = grids.answers_grid(result.findings, Sample.of(result.findings)).values
     # Eight patterns of three skills, each a step from the last: a skill changes at most 4 times.
     assert (np.diff(values, axis=1) != 0).sum(axis=1).max() <= 4
-    assert values.sum() == result.responses.share.sum()
+    assert values.sum() == result.findings.responses.share.sum()
 
 
 def test_proposals_are_marked_on_the_given_q(made_up):
@@ -139,7 +143,9 @@ def test_proposals_are_marked_on_the_given_q(made_up):
     given = result.q.copy()
     given.loc["q1", "skill2"], given.loc["q3", "skill3"] = 1, 0
     unapplied = pd.DataFrame({"item": ["q4"], "skill": ["skill3"]})
-    grid = grids.changes_grid(replace(result, command="check", given_q=given, changes=unapplied))
+    grid = grids.changes_grid(
+        replace(result.findings, command="check", given_q=given, changes=unapplied)
+    )
     marks = {(grid.columns[c].label, grid.rows[r].label, sign) for r, c, sign in grid.marks}
     assert marks == {
         ("q1", "skill2", "\N{MINUS SIGN}"),
@@ -169,11 +175,16 @@ def test_a_skill_with_no_sure_question_is_in_doubt_wherever_it_guides_teaching(m
 def test_questions_that_were_not_examined_are_not_declared_sound(made_up, body):
     result = made_up()
     assert "No question was flagged" in body(result)
-    assert "flagged" not in body(replace(result, items=result.items.drop(columns="flag")))
+    assert "flagged" not in body(
+        Result(replace(result.findings, items=result.items.drop(columns="flag")))
+    )
 
 
 def test_proposals_come_before_the_skills_and_statistics_after(made_up, body):
-    passages = (Section("Statistics", ("AIC 12",)), Section("Proposals", ("1. Add it.", "Or not.")))
+    passages = (
+        Section("Statistics", ("AIC 12",), role=Role.DETAIL),
+        Section("Proposals", ("1. Add it.", "Or not.")),
+    )
     page = body(made_up(command="check", sections=passages))
     assert page.index("<li>Add it.</li>") < page.index("<p>Or not.") < page.index('id="skills"')
     assert "AIC 12" in section(page, "technical")

@@ -9,6 +9,7 @@ import pytest
 import skillmine
 from skillmine import InputError
 from skillmine.files.answers import read_responses
+from skillmine.result import Result
 
 
 def all_text(folder):
@@ -54,7 +55,9 @@ def test_renaming_a_folder_equals_renaming_before_saving(made_up, saved, student
 def test_the_file_for_datashop_takes_the_new_names(made_up, saved):
     before = b"Step ID\tStep Name\tKC (m)\tKC (m)\n1\tskill1\tskill1\t \n"
     folder = saved(made_up(attachments={"datashop-kc-model.txt": before}))
-    after = skillmine.rename(folder, {"skill1": "a~~b"}).attachments["datashop-kc-model.txt"]
+    after = skillmine.rename(folder, {"skill1": "a~~b"}).findings.attachments[
+        "datashop-kc-model.txt"
+    ]
     assert after == before.replace(b"skill1\t ", b"a~b\t ")
 
 
@@ -67,7 +70,9 @@ def test_only_whole_names_change(made_up):
 def test_suggested_names_can_be_taken(made_up, saved, command):
     result = made_up()
     assert "no suggested names" in command("rename", saved(result), "--suggested")[2]
-    folder = saved(replace(result, given_q=result.q.set_axis(["a", "b", "c"], axis=1)))
+    folder = saved(
+        Result(replace(result.findings, given_q=result.q.set_axis(["a", "b", "c"], axis=1)))
+    )
     assert command("rename", folder, "skill2=mine", "--suggested")[0] == 0
     assert list(pd.read_csv(folder / "mastery.csv")) == ["student", "a", "mine", "c"]
 

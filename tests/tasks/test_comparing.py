@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from skillmine import discover, simulate
-from skillmine.tasks.comparing import chance_accuracy, contingency
+from skillmine.tasks.discover.comparing import chance_accuracy, contingency
 
 TOPICS = np.eye(4).repeat(10, axis=0)
 

@@ -12,7 +12,7 @@ from skillmine import InputError, count, simulate
 
 @pytest.fixture(scope="module")
 def three_skills():
-    answers = simulate("dina", items=12, skills=3, correlation=0).responses
+    answers = simulate("dina", items=12, skills=3, correlation=0).findings.responses
     return count(answers, expert=2, jobs=1)
 
 
@@ -42,7 +42,7 @@ def test_most_methods_find_three_plain_skills(three_skills):
 @pytest.mark.parametrize(("behind", "finding"), [(0.001, "possible"), (0.01, "too-many")])
 def test_more_skills_are_ruled_out_only_if_they_predict_worse(three_skills, behind, finding):
     row = {"model": "binary", "skills": 5, "behind_best": behind, "standard_error": 0.001}
-    found = replace(three_skills, comparison=pd.DataFrame([row]))
+    found = replace(three_skills.findings, comparison=pd.DataFrame([row]))
     assert task._judged(5, found, tested=True)[0] == finding
 
 
@@ -55,14 +55,14 @@ def test_coin_flips_have_no_skills_and_a_tiny_test_gets_the_engine_alone():
 
 def test_dense_methods_say_when_they_sample_or_stand_aside(monkeypatch):
     rng = np.random.default_rng(0)
-    wide = simulate(students=20, items=2001).responses
+    wide = simulate(students=20, items=2001).findings.responses
     assert task._other_counts(wide, 4, rng) == (
         {},
         ("Only the engine takes more than 2,000 items.",),
     )
     monkeypatch.setattr(task, "MOST_CELLS", 30_000)
     counts, notes = task._other_counts(
-        simulate("topic-only", students=300, items=300).responses, 4, rng
+        simulate("topic-only", students=300, items=300).findings.responses, 4, rng
     )
     assert counts["parallel-analysis"].skills == 4 and "wrapper" not in counts
     assert "a random 100 students" in str(notes) and "at most 250 items" in str(notes)

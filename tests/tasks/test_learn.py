@@ -82,7 +82,7 @@ def test_the_result_does_not_depend_on_the_jobs(mended):
 def test_with_no_map_the_skills_are_discovered():
     result = learn(LOG)
     assert items_right(Q, result.q.loc[Q.index]).mean() >= 0.95
-    assert result.verdict in ("weak", "clear") and result.given_q is None
+    assert result.verdict in ("weak", "clear") and result.findings.given_q is None
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_students_score_rests_on_their_own_answers_in_order(mended):
 
 def test_discover_says_which_attempt_it_used_and_points_to_learn():
     result = skillmine.discover(SMALL, skills=2, model="nmf", jobs=1)
-    assert "first" in result.responses.reading and said(result, "skillmine learn")
+    assert "first" in result.findings.responses.reading and said(result, "skillmine learn")
 
 
 def test_unsorted_times_are_sorted_and_tied_ones_keep_their_rows(plain):

@@ -7,7 +7,7 @@ import pytest
 
 from skillmine import InputError, discover, score, simulate
 from skillmine.core.alignment import items_right, matching_order
-from skillmine.tasks.discover import PAPER_METHODS
+from skillmine.tasks.discover.run import PAPER_METHODS
 
 SAVED = Path(__file__).parents[1] / "fixtures/format-1/factorisation.json"
 
@@ -98,7 +98,8 @@ def test_no_skills_are_claimed_in_coin_flips_or_one_ability():
     coins = np.random.default_rng(0).integers(2, size=(200, 12))
     assert discover(coins, model="nmf", skills=3).verdict == "no-structure"
     assert (
-        discover(simulate("one-ability").responses, model="pca", skills=3).verdict == "one-ability"
+        discover(simulate("one-ability").findings.responses, model="pca", skills=3).verdict
+        == "one-ability"
     )
 
 
@@ -131,7 +132,7 @@ def test_impossible_settings_are_refused_by_name(topics, settings, named):
     ("students", "items", "limit"), [(50, 2001, "2,000"), (11_000, 1000, "10,000,000")]
 )
 def test_a_table_past_the_limit_is_refused(students, items, limit):
-    sparse = simulate(students=students, items=items, unanswered=0.995).responses
+    sparse = simulate(students=students, items=items, unanswered=0.995).findings.responses
     with pytest.raises(InputError, match=f"the limit is {limit}"):
         discover(sparse, model="cluster", skills=2)
 

@@ -6,8 +6,8 @@ import pytest
 
 from skillmine import InputError, plan, simulate
 from skillmine.simulation.classes import draw_class
-from skillmine.tasks.plan import _enough
-from skillmine.tasks.plan_pilot import design_like
+from skillmine.tasks.plan.pilot import design_like
+from skillmine.tasks.plan.run import _enough
 
 
 def test_a_weaker_topic_effect_needs_more_students():
@@ -43,12 +43,13 @@ def test_the_command_plans_from_a_pilot(command, tmp_path):
 def test_classes_resemble_the_pilot(process):
     pilot = simulate(process, students=600, items=12, skills=2, correlation=0.4, unanswered=0.1)
     rng = np.random.default_rng(0)
-    design, _ = design_like(pilot.responses, pilot.tables["true-q"], None, 0, rng)
+    design, _ = design_like(pilot.findings.responses, pilot.tables["true-q"], None, 0, rng)
     assert design.process == {"dino": "mixed"}.get(process, process)
     assert design.unanswered == pytest.approx(0.1, abs=0.02)
     assert design.correlation == pytest.approx(0.4, abs=0.15)
     real, alike = (
-        pd.DataFrame(each.responses.matrix()).corr() for each in (pilot, draw_class(design, rng))
+        pd.DataFrame(each.responses.matrix()).corr()
+        for each in (pilot.findings, draw_class(design, rng))
     )
     assert (real - alike).abs().to_numpy().mean() < 0.09
 

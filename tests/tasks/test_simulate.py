@@ -58,8 +58,10 @@ def test_pairs_is_the_second_papers_test():
 def test_the_files_read_back_with_their_blanks(command, tmp_path):
     assert command("simulate", "--unanswered", 0.3, "--seed", 4, "--out", tmp_path)[0] == 0
     assert all((tmp_path / f"{name}.csv").exists() for name in TABLES)
-    read = skillmine.read(tmp_path / "responses.csv").responses.matrix()
-    np.testing.assert_array_equal(read, simulate(unanswered=0.3, seed=4).responses.matrix())
+    read = skillmine.read(tmp_path / "responses.csv").findings.responses.matrix()
+    np.testing.assert_array_equal(
+        read, simulate(unanswered=0.3, seed=4).findings.responses.matrix()
+    )
     assert np.isnan(read).mean() == pytest.approx(0.3, abs=0.02)
 
 

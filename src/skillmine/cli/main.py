@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from skillmine.cli import commands
 from skillmine.core.errors import InputError
+from skillmine.core.notes import TerminalVoice, spoken_in
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
@@ -55,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+@spoken_in(TerminalVoice())
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters

@@ -44,8 +44,8 @@ def _results_in(folder: Path | None) -> set[tuple[str, int]]:
 def _print_result(result: "Result", args: Namespace) -> None:
     from skillmine.report.page import TITLES
 
-    if result.responses and result.responses.reading:
-        print(result.responses.reading, end="\n\n")
+    if result.findings.responses and result.findings.responses.reading:
+        print(result.findings.responses.reading, end="\n\n")
     print(result)
     if not args.out:
         print("\nAdd --out DIR to save the results.")

@@ -1,26 +1,68 @@
-"""What a command found, as labelled tables and plain sentences."""
+"""What a command found, as labelled tables and notes.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+A table's cells may be notes too. Names are known by where they stand, so that renaming skills and
+leaving out students never reads a sentence: see `SKILL_LABELS` and `TABLES_BY_SKILL`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
 
+from skillmine.core.notes import Note
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel
+from skillmine.core.scales import MasteryScale
 
 Verdict = Literal["no-structure", "one-ability", "weak", "clear"]
-SURE = 0.9  # the probability from which a finding is stated without a caveat
-COMPARISON_TITLE = "Explanations compared"  # the section that puts `comparison` in words
+TABLE_FIELDS = (
+    "q",
+    "q_probability",
+    "mastery",
+    "predicted",
+    "items",
+    "skill_correlations",
+    "comparison",
+    "changes",
+)
+# An index or a column with one of these names holds skills; 'student' holds students.
+SKILL_LABELS = ("skill", "from_skill", "before", "after")
+# These tables, by the name of their file, have a column for each skill.
+TABLES_BY_SKILL = (
+    "q",
+    "q-probability",
+    "mastery",
+    "mastery-low",
+    "mastery-high",
+    "levels",
+    "level-errors",
+    "loadings",
+    "weights",
+    "practice",
+    "profiles",
+    "skill-correlations",
+)
+
+
+class Role(StrEnum):
+    """What a section is for, which decides where each front end puts it."""
+
+    FINDING = auto()  # stands before the skills
+    DETAIL = auto()  # for specialists
+    COMPARISON = auto()  # puts `comparison` in words
+    SUGGESTIONS = auto()  # names for the skills
 
 
 class Section(NamedTuple):
     """A titled passage that the terminal and the report both show."""
 
-    title: str
-    lines: tuple[str, ...] = ()
+    title: str  # the product's own words
+    lines: tuple[Note, ...] = ()
     table: pd.DataFrame | None = None  # short, and ready to read
+    role: Role = Role.FINDING
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -28,19 +70,19 @@ class Findings:
     """The data of a result. A table that a command does not make is None."""
 
     command: str
-    headline: str  # the verdict in plain words
+    headline: Note  # the verdict
     model: str | None = None
     verdict: Verdict | None = None
     skills: int | None = None
     seed: int | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Note, ...] = ()
+    advice: tuple[Note, ...] = ()  # what to do next, most pressing first
 
     q: pd.DataFrame | None = None  # item x skill, 0 or 1
     q_probability: pd.DataFrame | None = None  # item x skill
     mastery: pd.DataFrame | None = None  # student x skill, 0 to 1
     predicted: pd.DataFrame | None = None  # student x item
-    # item x (answers, success_rate, certainty, rule, flag, then the model's own parameters)
-    items: pd.DataFrame | None = None
+    items: pd.DataFrame | None = None  # from `items.table`
     skill_correlations: pd.DataFrame | None = None  # skill x skill
     # A row for each model tried: model, skills, log_loss, behind_best, standard_error, chosen
     comparison: pd.DataFrame | None = None
@@ -50,11 +92,37 @@ class Findings:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     statistics: Mapping[str, Any] = field(default_factory=dict)  # further keys of summary.json
 
-    # The rest serves the reports and `save`, and is not part of the public interface.
-    mastery_meaning: str = "the probability that the student has mastered the skill"
+    mastery_scale: MasteryScale = MasteryScale.MASTERED
     sections: tuple[Section, ...] = ()
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # file name -> content
     given_q: pd.DataFrame | None = None  # the person's Q or tags, on the items of `q`
     responses: Responses | None = None
     saved_model: SavedModel | None = None
     sources: tuple[Path, ...] = ()  # input files besides those of `responses`
+
+    def with_notes(self, change: Callable[[Note], Any]) -> Self:
+        """Return a copy with `change` applied to every note, wherever it stands."""
+
+        def walk(value: Any) -> Any:
+            if isinstance(value, Note):
+                return change(value)
+            if isinstance(value, pd.DataFrame):
+                return in_table(value)
+            if isinstance(value, Section):
+                return Section(*map(walk, value))
+            if isinstance(value, Mapping):
+                return {key: walk(inner) for key, inner in value.items()}
+            return type(value)(map(walk, value)) if type(value) in (tuple, list) else value
+
+        def in_table(table: pd.DataFrame) -> pd.DataFrame:
+            mixed = [at for at, dtype in enumerate(table.dtypes) if dtype == "object"]
+            table = table.copy(deep=False) if mixed else table
+            for at in mixed:
+                table.isetitem(at, table.iloc[:, at].map(walk).to_numpy())
+            return table
+
+        names = ("headline", "warnings", "advice", "tables", "statistics", "sections")
+        changed = {name: walk(getattr(self, name)) for name in names + TABLE_FIELDS}
+        if self.responses:
+            changed["responses"] = replace(self.responses, reading=walk(self.responses.reading))
+        return replace(self, **changed)

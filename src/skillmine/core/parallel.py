@@ -37,7 +37,7 @@ def seed_sequence(seed: int) -> np.random.SeedSequence:
 
 @contextmanager
 def workers(jobs: int | None, scheduler: Scheduler = None) -> Iterator[None]:
-    """Let `spread` use a cluster, or else this many threads; None means every core."""
+    """Let `parallel_map` use a cluster, or else this many threads; None means every core."""
     if jobs is not None and (not isinstance(jobs, int | np.integer) or jobs < 1):
         raise InputError(f"The number of jobs must be a whole number from 1 up, not {jobs!r}.")
     if _inside_piece.get():
@@ -53,18 +53,18 @@ def workers(jobs: int | None, scheduler: Scheduler = None) -> Iterator[None]:
 
 
 def width() -> int:
-    """Return the number of pieces that `spread` runs at once."""
+    """Return the number of pieces that `parallel_map` runs at once."""
     cluster = _cluster.get()
     return max(cluster.threads, 1) if cluster else _jobs.get()
 
 
-def spread(
+def parallel_map(
     work: Callable[[Shared, Piece], Outcome], shared: Shared, pieces: Iterable[Piece]
 ) -> list[Outcome]:
     """Return `work(shared, piece)` for each piece, in order.
 
     `work` is a module-level function that leaves `shared` unchanged and returns all that it
-    makes; each piece carries its own seed. A `spread` inside a piece runs in that piece's thread.
+    makes; each piece carries its own seed. A call inside a piece runs in that piece's thread.
     """
     if (cluster := _cluster.get()) and not _inside_piece.get():
         return cluster.map(partial(_as_piece, work), shared, pieces)

@@ -8,7 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from skillmine.core.arrays import Floats, Ints
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.notes import Note, phrase
+
+ANSWER_COLUMNS = ("student", "item", "share", "option", "time")
+_UNDESCRIBED = phrase("")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,13 +29,20 @@ class Responses:
     item: Ints  # (answers,) int32 position in `items`
     share: Floats  # (answers,) float32 share of full marks, 0 to 1
     full_marks: Floats  # (items,) the points that a share of 1 stands for
+    option: Ints | None = None  # (answers,) int16 position in the item's `options`; -1 if unknown
+    time: Floats | None = None  # (answers,) float64 seconds since 1970; NaN if unknown
+    options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # item -> its choices
+    key: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # item -> those marked right
+    groups: pd.DataFrame | None = None  # student x background column, as text; NaN if blank
+    weights: Floats | None = None  # (students,) sampling weights
+    names: pd.Series | None = None  # student -> their name, where the file has it beside an id
     named_items: bool = True  # False where the input had no item names
     wording: Mapping[str, str] = field(default_factory=dict)  # item -> question text
     skill_maps: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # Qs that the file held
     repeats_set_aside: int = 0  # attempts that did not count
     sources: tuple[Path, ...] = ()  # files that must never be overwritten
-    reading: str = ""  # one line on how the input was understood
-    warnings: tuple[str, ...] = ()
+    reading: Note = _UNDESCRIBED  # one line on how the input was understood
+    warnings: tuple[Note, ...] = ()
 
     @classmethod
     def from_matrix(cls, shares: Floats, items: pd.Index | None = None) -> Self:
@@ -65,52 +76,55 @@ class Responses:
         total = np.bincount(self.item, self.share, len(self.items))
         return np.divide(total, seen, out=np.full(len(seen), np.nan), where=seen > 0)
 
+    def typical_students(self) -> int:
+        """Return the number of answers to a typical item that anybody saw."""
+        seen = self.answers_per_item()
+        return int(np.median(seen[seen > 0])) if seen.any() else 0
+
+    def of_answers(self, kept: Bools | Ints | slice) -> Self:
+        """Keep these entries, and every student and item."""
+        columns = {name: getattr(self, name) for name in ANSWER_COLUMNS}
+        return replace(self, **{n: v[kept] for n, v in columns.items() if v is not None})
+
     def of_students(self, positions: Ints) -> Self:
         """Keep the students at these distinct positions, in this order."""
         new_position = np.full(len(self.students), -1, dtype=np.int32)
         new_position[positions] = np.arange(len(positions))
-        student = new_position[self.student]
-        kept = student >= 0
-        return replace(
-            self,
-            students=self.students[positions],
-            student=student[kept],
-            item=self.item[kept],
-            share=self.share[kept],
-        )
+        moved = replace(self._with_students(positions), student=new_position[self.student])
+        return moved.of_answers(moved.student >= 0)
 
-    def in_groups(self, size: int) -> list[Self]:
-        """Split into groups of `size` successive students, each keeping its answers' order."""
+    def in_batches(self, size: int) -> list[Self]:
+        """Split into batches of `size` successive students, each keeping its answers' order."""
         if len(self.students) <= size:
             return [self]
-        group = (self.student // size).astype(np.min_scalar_type(len(self.students) // size))
+        batch = (self.student // size).astype(np.min_scalar_type(len(self.students) // size))
         firsts = range(0, len(self.students), size)
-        ends = np.cumsum(np.bincount(group, minlength=len(firsts)))
+        ends = np.cumsum(np.bincount(batch, minlength=len(firsts)))
+        parts = map(self.of_answers, np.split(np.argsort(batch, kind="stable"), ends[:-1]))
         return [
             replace(
-                self,
-                students=self.students[first : first + size],
-                student=self.student[entries] - np.int32(first),
-                item=self.item[entries],
-                share=self.share[entries],
+                part._with_students(slice(first, first + size)),
+                student=part.student - np.int32(first),
             )
-            for first, entries in zip(
-                firsts, np.split(np.argsort(group, kind="stable"), ends[:-1]), strict=True
-            )
+            for first, part in zip(firsts, parts, strict=True)
         ]
 
     def on_items(self, items: pd.Index) -> Self:
         """Match to `items` by name: other items' answers go, and new items are unanswered."""
         item = items.get_indexer(self.items).astype(np.int32)[self.item]
-        kept = item >= 0
         full_marks = pd.Series(self.full_marks, self.items).reindex(items, fill_value=1.0)
+        moved = replace(
+            self, items=items.rename("item"), item=item, full_marks=full_marks.to_numpy()
+        )
+        return moved.of_answers(item >= 0)
+
+    def _with_students(self, kept: Ints | slice) -> Self:
         return replace(
             self,
-            items=items.rename("item"),
-            student=self.student[kept],
-            item=item[kept],
-            share=self.share[kept],
-            full_marks=full_marks.to_numpy(),
+            students=self.students[kept],
+            groups=None if self.groups is None else self.groups.iloc[kept],
+            weights=None if self.weights is None else self.weights[kept],
+            names=None if self.names is None else self.names.iloc[kept],
         )
 
 

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files.names import spelling
 from skillmine.files.reading import DETAILS, Reading
-from skillmine.files.table import quoted
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

@@ -14,11 +14,10 @@ import pandas as pd
 
 from skillmine.core.arrays import Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files.header import read_table
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
-from skillmine.files.table import quoted
 
 _COLUMNS = ("Step ID", "Problem Hierarchy", "Problem Name", "Step Name")
 _MODEL_NAME = re.compile(r"[A-Za-z0-9 _-]{1,50}")

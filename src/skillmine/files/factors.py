@@ -3,22 +3,21 @@
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files import cells, headings
 from skillmine.files.header import read_table
 from skillmine.files.names import match
 from skillmine.files.options import Source
-from skillmine.files.q_matrix import GivenQ
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.skill_maps import q_of_pairs
-from skillmine.files.table import quoted
 
 MOST_VALUES = 1_000  # each is tried against each skill in each round
 _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"0", "0.0", "false", "no"}
 
 
-def read_factors(source: Source, responses: Responses) -> GivenQ:
+def read_factors(source: Source, responses: Responses) -> QMatrix:
     """Read a row for each item and a column for each factor; return a 0/1 column for each value.
 
     A factor is a column of 0 and 1, or of categories.
@@ -54,7 +53,7 @@ def read_factors(source: Source, responses: Responses) -> GivenQ:
                 "Drop any column that names single items, or group its values."
             )
         factors = q_of_pairs(pairs, responses.items)
-    return GivenQ(factors, tuple(reading.warnings), tuple(reading.sources))
+    return QMatrix(cells=factors, warnings=tuple(reading.warnings), sources=tuple(reading.sources))
 
 
 def _pairs(items: pd.Index, factor: str, values: list[str]) -> list[tuple[str, str]]:

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import headings
 from skillmine.files.cells import UNREADABLE, is_blank, mark
 from skillmine.files.formats.opening import opened
 from skillmine.files.formats.text import too_long
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading
-from skillmine.files.table import Sheet, Table, quoted
+from skillmine.files.table import Sheet, Table
 
 Recogniser = Callable[[Sequence[str]], bool]
 _TOP_ROWS, _NARROW = 40, 500

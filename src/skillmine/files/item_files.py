@@ -9,7 +9,7 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, UNSEEN, canonical, is_blank, number
 from skillmine.files.header import Recogniser, read_table, require_even_rows
@@ -17,7 +17,7 @@ from skillmine.files.names import match
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.scale import CODES
-from skillmine.files.table import Table, quoted, tidy
+from skillmine.files.table import Table, tidy
 
 _ANY_KEY = (headings.KEY, f"correct|{headings.CHOICE}", ".*(key|code)")
 

@@ -8,9 +8,8 @@ import pandas as pd
 from skillmine.core.errors import InputError
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files.names import match_to_model
-from skillmine.files.table import quoted
 
 
 class ItemMatch:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from skillmine.core.arrays import Ints
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files.reading import Reading
-from skillmine.files.table import quoted
 
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 

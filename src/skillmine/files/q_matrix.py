@@ -1,32 +1,24 @@
 """The one way in for a person's Q-matrix, and for the cells that they lock."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses, numbered
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files.layouts.q_forms import Links, read_links
 from skillmine.files.names import match
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.skill_maps import require_usable_size
-from skillmine.files.table import quoted
 
 _EVERY = ("", "*")
 
 
-class GivenQ(NamedTuple):
-    q: pd.DataFrame  # int8, on exactly the items of the answers; all 0 where Q lacks the item
-    warnings: tuple[str, ...]
-    sources: tuple[Path, ...]
-
-
-def read_q(source: Source, responses: Responses | None = None) -> GivenQ:
+def read_q(source: Source, responses: Responses | None = None) -> QMatrix:
     """Read a 0/1 table, either way round, or a list of items and skills.
 
     Without `responses`, Q keeps its own items. A skill that no item needs is dropped.
@@ -55,7 +47,7 @@ def read_q(source: Source, responses: Responses | None = None) -> GivenQ:
     _warn(reading, q.columns[~needed], "skill", "that no item needs, left out")
     q = q.iloc[:, np.flatnonzero(needed)]
     _warn_of_twins(q, reading)
-    return GivenQ(q, tuple(reading.warnings), tuple(reading.sources))
+    return QMatrix(cells=q, warnings=tuple(reading.warnings), sources=tuple(reading.sources))
 
 
 def read_locks(source: Source, q: pd.DataFrame) -> pd.DataFrame:

@@ -7,11 +7,10 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files.entries import Entries, Register
 from skillmine.files.names import match_to_model
 from skillmine.files.reading import Reading
-from skillmine.files.table import quoted
 
 CODES = frozenset([7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999])
 _ROUNDING = 1e-5

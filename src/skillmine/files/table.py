@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skillmine.core.arrays import Ints
+from skillmine.core.words import quoted
 from skillmine.files.csv_output import as_typed
 from skillmine.files.limits import MOST_CELLS, require_within
 
@@ -202,10 +203,6 @@ def _all_tidy(values: list[Any]) -> list[str]:
         if text.isascii() and text.isprintable() and not any(s in text for s in _UNTIDY):
             return values
     return [tidy(value) for value in values]
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
 def made_distinct(names: Iterable[str]) -> list[str]:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
+from skillmine.core.words import quoted
 from skillmine.files.cells import is_blank, number
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 _MONTHS = {
     "Jan": "januar|jänner|janvier|enero|janeiro|januari|gennaio",

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import numpy as np
 
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer, Scores, damaged
 
@@ -26,8 +26,8 @@ def piece_size(items: int, *, predict: bool) -> int:
 
 def score_students(scorer: Scorer, responses: Responses, *, predict: bool) -> Scores:
     """Score groups of students side by side."""
-    pieces = responses.in_groups(piece_size(len(responses.items), predict=predict))
-    mastery, predicted = zip(*spread(_score_piece, (scorer, predict), pieces), strict=True)
+    pieces = responses.in_batches(piece_size(len(responses.items), predict=predict))
+    mastery, predicted = zip(*parallel_map(_score_piece, (scorer, predict), pieces), strict=True)
     return Scores(np.concatenate(mastery), np.concatenate(predicted) if predict else None)
 
 

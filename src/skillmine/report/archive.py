@@ -14,15 +14,15 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Findings, Section
+from skillmine.core.findings import TABLE_FIELDS, Findings, Role, Section
 from skillmine.core.responses import Responses
+from skillmine.core.scales import MasteryScale
 from skillmine.files.model_json import read_model
 from skillmine.report.sample import Sample
-from skillmine.report.tables import TABLE_FIELDS
 
 NAME = "report-data.npz"
-_FORMAT = 1
-_PLAIN_FIELDS = ("command", "headline", "model", "verdict", "skills", "seed", "mastery_meaning")
+_FORMAT = 2
+_PLAIN_FIELDS = ("command", "headline", "model", "verdict", "skills", "seed")
 _ANSWER_ARRAYS = ("student", "item", "share", "full_marks")
 _MOST_BYTES = 4 << 30
 
@@ -39,6 +39,7 @@ def write_archive(findings: Findings, sample: Sample | None, folder: Path) -> No
         "format": _FORMAT,
         "checksums": {file.name: _checksum(file) for file in sorted(folder.iterdir())},
         "plain": {name: getattr(findings, name) for name in _PLAIN_FIELDS},
+        "mastery_scale": findings.mastery_scale.name,
         "statistics": dict(findings.statistics),
         "warnings": findings.warnings,
         "frames": {
@@ -46,7 +47,8 @@ def write_archive(findings: Findings, sample: Sample | None, folder: Path) -> No
         },
         "tables": {name: arrays.pack(table) for name, table in findings.tables.items()},
         "sections": [
-            (title, lines, arrays.pack(table)) for title, lines, table in findings.sections
+            (title, lines, arrays.pack(table), role)
+            for title, lines, table, role in findings.sections
         ],
         "attachments": list(findings.attachments),
         "sample": sample and _packed_sample(sample, arrays),
@@ -99,12 +101,15 @@ def _unpacked(content: dict[str, Any], arrays: "_Arrays", folder: Path) -> Archi
     fields = {
         **{name: content["plain"][name] for name in _PLAIN_FIELDS},
         **{name: arrays.unpack(content["frames"][name]) for name in (*TABLE_FIELDS, "given_q")},
+        "mastery_scale": MasteryScale[content["mastery_scale"]]
+        if content["format"] > 1
+        else MasteryScale(content["plain"]["mastery_meaning"]),
         "statistics": content["statistics"],
         "warnings": tuple(content["warnings"]),
         "tables": {_file_name(n): arrays.unpack(table) for n, table in content["tables"].items()},
         "sections": tuple(
-            Section(title, tuple(lines), arrays.unpack(table))
-            for title, lines, table in content["sections"]
+            Section(title, tuple(lines), arrays.unpack(table), *map(Role, role))
+            for title, lines, table, *role in content["sections"]
         ),
         "attachments": {n: present[n].read_bytes() for n in content["attachments"] if n in present},
         "responses": sample and sample.responses,
@@ -150,7 +155,7 @@ def _packed_sample(sample: Sample, arrays: _Arrays) -> dict[str, Any]:
         "students": shown.students.tolist(),
         "answers": {name: arrays.add(getattr(shown, name)) for name in _ANSWER_ARRAYS},
         "wording": dict(shown.wording),
-        "reading": shown.reading,
+        "reading": str(shown.reading),
         "answered": arrays.pack(sample.answered.to_frame("answers")),
         "items": arrays.pack(sample.items),
     }

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skillmine.core.arrays import Bools, Floats
-from skillmine.core.findings import Findings, Section
+from skillmine.core.findings import Findings, Role, Section
 from skillmine.core.words import counted, listed
 
 AnyFindings = TypeVar("AnyFindings", bound=Findings)
@@ -63,11 +63,11 @@ def suggested_names(findings: Findings) -> dict[str, Suggestion]:
 
 def with_suggested_names(findings: AnyFindings) -> AnyFindings:
     """Return the findings with an up-to-date section of suggested names, if there are any."""
-    sections = [section for section in findings.sections if section.title != SUGGESTIONS_TITLE]
+    sections = [section for section in findings.sections if section.role != Role.SUGGESTIONS]
     if suggestions := suggested_names(findings):
         lines = [f"{skill} may be '{name}': {why}." for skill, (name, why) in suggestions.items()]
         lines.append("These are only suggestions. To take one, see 'skillmine rename --help'.")
-        sections.insert(0, Section(SUGGESTIONS_TITLE, tuple(lines)))
+        sections.insert(0, Section(SUGGESTIONS_TITLE, tuple(lines), role=Role.SUGGESTIONS))
     return replace(findings, sections=tuple(sections))
 
 

@@ -1,6 +1,5 @@
 """report.html: one page that needs nothing from outside."""
 
-import re
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
@@ -15,11 +14,12 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skillmine.core.arrays import Floats
-from skillmine.core.findings import COMPARISON_TITLE, SURE, Findings
+from skillmine.core.findings import Findings, Role
+from skillmine.core.thresholds import SURE
 from skillmine.core.words import counted
 from skillmine.report import advice, curves, drawing, grids, palette, tables
 from skillmine.report.charts import shortened
-from skillmine.report.naming import SUGGESTIONS_TITLE, Suggestion, suggested_names
+from skillmine.report.naming import Suggestion, suggested_names
 from skillmine.report.sample import MOST_SKILLS, Sample
 from skillmine.report.standing import Scale, Standing
 
@@ -33,8 +33,6 @@ TITLES = {
     "learn": "Skills and learning in this log",
 }
 _MOST_ITEMS, _MOST_CURVES = 1_000, 24
-# Of a Q-matrix's review, only these passages stand before the skills. The rest is technical.
-_FINDING = re.compile("Proposals.*|Changes.*|Learning")
 _COLUMN_MEANINGS = {
     "certainty": "how sure it is that a question needs exactly the skills listed",
     "rule": "how its skills combine",
@@ -63,8 +61,8 @@ class Skill(NamedTuple):
 def report_html(findings: Findings, sample: Sample | None) -> str:
     standing = Standing.of(findings, sample)
     script = (files(__package__) / "templates/report.js").read_text("utf-8")
-    sections = [section for section in findings.sections if section.title != SUGGESTIONS_TITLE]
-    leading = [section for section in sections if _leads(section.title, findings.command)]
+    sections = [section for section in findings.sections if section.role != Role.SUGGESTIONS]
+    leading = [section for section in sections if section.role == Role.FINDING]
     skills = _skills(findings, sample)
     labels = {s.name: f"{s.name} ({s.suggestion.name}?)" for s in skills if s.suggestion}
     suggested = bool(labels)
@@ -84,7 +82,7 @@ def report_html(findings: Findings, sample: Sample | None) -> str:
             steps=advice.next_steps(findings, standing, labels),
             leading_sections=leading,
             technical_sections=[s for s in sections if not any(s is each for each in leading)],
-            comparison_is_shown=any(s.title == COMPARISON_TITLE for s in sections),
+            comparison_is_shown=any(s.role == Role.COMPARISON for s in sections),
             skills=skills,
             labels=labels,
             suggested=suggested,
@@ -150,12 +148,6 @@ def _numbered(lines: Sequence[str]) -> list[str]:
     """Return the first lines without their numbers, as far as they count 1, 2, 3."""
     counting = takewhile(lambda each: each[1].startswith(f"{each[0]}. "), enumerate(lines, 1))
     return [line.partition(" ")[2] for _, line in counting]
-
-
-def _leads(title: str, command: str) -> bool:
-    if command in ("check", "fit", "learn"):
-        return bool(_FINDING.fullmatch(title))
-    return title != COMPARISON_TITLE
 
 
 def _skills(findings: Findings, sample: Sample | None) -> list[Skill]:

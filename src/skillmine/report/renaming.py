@@ -10,8 +10,7 @@ import pandas as pd
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Section
 from skillmine.core.responses import numbered
-from skillmine.core.words import listed
-from skillmine.files.table import quoted
+from skillmine.core.words import listed, quoted
 from skillmine.report.naming import SUGGESTIONS_TITLE, AnyFindings, with_suggested_names
 from skillmine.report.sample import Sample
 
@@ -102,7 +101,9 @@ def without_student_names(
     }
     if sample:
         shown = sample.responses
-        shown = replace(shown, students=shown.students.map(names), reading=reword(shown.reading))
+        shown = replace(
+            shown, students=shown.students.map(names), reading=reword(str(shown.reading))
+        )
         sample = replace(sample, responses=shown, answered=sample.answered.rename(index=names))
     unnamed = replace(
         findings,
@@ -199,8 +200,10 @@ class _Rewording:
         self, findings: Findings, in_table: Callable[[pd.DataFrame], pd.DataFrame]
     ) -> dict[str, Any]:
         sections = [
-            Section(title, tuple(map(self, lines)), None if table is None else in_table(table))
-            for title, lines, table in findings.sections
+            Section(
+                title, tuple(map(self, lines)), None if table is None else in_table(table), role
+            )
+            for title, lines, table, role in findings.sections
         ]
         return {
             "headline": self(findings.headline),

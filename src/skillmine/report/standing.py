@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.findings import Findings
+from skillmine.core.scales import MasteryScale
 from skillmine.report import palette
 from skillmine.report.charts import Bars
 from skillmine.report.sample import Sample
@@ -54,6 +55,11 @@ _AVERAGE = Scale(
     "probably below average in the skill",
 )
 _WEIGHT = Scale("low", "middling", "high", "given a low figure for the skill")
+_SCALES = {
+    MasteryScale.MASTERED: _MASTERED,
+    MasteryScale.NEXT_ANSWER: _NEXT_ANSWER,
+    MasteryScale.ABOVE_AVERAGE: _AVERAGE,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +83,7 @@ class Standing:
             items = sample.items.reindex(findings.q.index).fillna(0)
             earned = items["answers"] * items["success_rate"]
             success = (earned @ findings.q / (items["answers"] @ findings.q)).reindex(success.index)
-        return cls(mastery, _scale(findings), success)
+        return cls(mastery, _SCALES.get(findings.mastery_scale, _WEIGHT), success)
 
     def shares(self) -> pd.DataFrame:
         """Return the share of students at each level, the skill most in need first."""
@@ -112,11 +118,3 @@ class Standing:
         """Return the students who are low on a skill, the lowest first."""
         values = self.mastery[skill]
         return values[values <= self.scale.low_to].sort_values(kind="stable").index
-
-
-def _scale(findings: Findings) -> Scale:
-    if findings.command == "learn" or findings.model == "afm":
-        return _NEXT_ANSWER
-    if findings.mastery_meaning == Findings.mastery_meaning:
-        return _MASTERED
-    return _AVERAGE if "average" in findings.mastery_meaning else _WEIGHT

@@ -6,19 +6,9 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.arrays import Floats
-from skillmine.core.findings import Findings
+from skillmine.core.findings import TABLE_FIELDS, Findings
 from skillmine.report.sample import Sample
 
-TABLE_FIELDS = (
-    "q",
-    "q_probability",
-    "mastery",
-    "predicted",
-    "items",
-    "skill_correlations",
-    "comparison",
-    "changes",
-)
 PERCENTAGES = ("success_rate", "certainty", "probability", "score")
 
 

@@ -1,22 +1,21 @@
 """Findings as plain text: the verdict, then the skills, then the doubts."""
 
-import re
 import textwrap
 
 import pandas as pd
 
-from skillmine.core.findings import COMPARISON_TITLE, SURE, Findings, Section
-from skillmine.core.words import counted, listed
+from skillmine.core.findings import Findings, Role, Section
+from skillmine.core.thresholds import SURE
+from skillmine.core.words import counted, listed, printable
 
 _WIDTH = 96
 _MOST_SKILLS, _MOST_ITEMS, _LONG_TEST = 25, 24, 120
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def summary_text(findings: Findings) -> str:
     # A discovery's comparison is technical, so it follows the doubts.
-    technical = [section for section in findings.sections if section.title == COMPARISON_TITLE]
-    sections = [section for section in findings.sections if section.title != COMPARISON_TITLE]
+    technical = [section for section in findings.sections if section.role == Role.COMPARISON]
+    sections = [section for section in findings.sections if section.role != Role.COMPARISON]
     if findings.command in ("discover", "demo"):
         sections = [*_skills(findings), *sections]
     else:
@@ -25,11 +24,6 @@ def summary_text(findings: Findings) -> str:
         sections.append(Section("Doubts", findings.warnings))
     parts = [textwrap.fill(findings.headline, _WIDTH), *map(_section_text, sections + technical)]
     return printable("\n\n".join(parts))
-
-
-def printable(text: str) -> str:
-    """Blank the control characters in users' names, which a terminal would act on."""
-    return _CONTROL.sub(" ", text)
 
 
 def _skills(findings: Findings) -> list[Section]:

@@ -56,10 +56,10 @@ def _summary(findings: Findings, notes: list[str]) -> pd.DataFrame:
         ("Verdict", findings.verdict),
         ("Skills", findings.skills),
         ("Model", findings.model),
-        ("Mastery is", None if findings.mastery is None else findings.mastery_meaning),
+        ("Mastery is", None if findings.mastery is None else findings.mastery_scale),
         *(("Doubt", warning) for warning in findings.warnings),
         *(("Left out", note) for note in notes),
-        *((title, line) for title, lines, _ in findings.sections for line in lines),
+        *((title, line) for title, lines, _, _ in findings.sections for line in lines),
         *((name, v) for name, v in findings.statistics.items() if isinstance(v, int | float | str)),
         ("Seed", findings.seed),
     ]

@@ -58,7 +58,7 @@ def demo(*, seed: int = 0, jobs: int | None = None, scheduler: Scheduler = None)
         truth.responses,
         reading=f"Simulated {_STUDENTS} students on a quiz of {len(true_q)} questions.",
     )
-    result = discover(responses, seed=seed, jobs=jobs, scheduler=scheduler)
+    result = discover(responses, seed=seed, jobs=jobs, scheduler=scheduler).findings
     assert result.q is not None and result.mastery is not None
 
     lines = [
@@ -72,7 +72,7 @@ def demo(*, seed: int = 0, jobs: int | None = None, scheduler: Scheduler = None)
         lines.append(f"{agree:.0%} of the calls on who has mastered what are right.")
     marks = pd.DataFrame(responses.matrix(), responses.students, responses.items).astype("int8")
     tables = {"responses": marks, "true-q": truth.q, "true-mastery": truth.mastery}
-    return with_suggested_names(
+    findings = with_suggested_names(
         replace(
             result,
             command="demo",
@@ -81,3 +81,4 @@ def demo(*, seed: int = 0, jobs: int | None = None, scheduler: Scheduler = None)
             tables={**result.tables, **tables},
         )
     )
+    return Result(findings)

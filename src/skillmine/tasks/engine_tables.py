@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core import progress
-from skillmine.core.findings import COMPARISON_TITLE, Section, Verdict
+from skillmine.core.findings import Role, Section, Verdict
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel
+from skillmine.core.scales import MasteryScale
 from skillmine.core.words import listed
+from skillmine.items.keys import looks_miskeyed
 from skillmine.models.binary import describe as binary
-from skillmine.models.engine.candidates import MODELS, Candidate, Effort
-from skillmine.models.item_flags import looks_miskeyed
 from skillmine.models.one_ability import scoring as one_ability
 from skillmine.models.probit import describe as probit
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.scorers import load_scorer, score_students
+from skillmine.selection.candidates import MODELS, Candidate, Effort
 
 MEASURES_NOTHING, MISKEYED = "measures nothing", "looks mis-keyed"
 
@@ -46,7 +47,7 @@ def model_tables(
         description = description._replace(
             scorer="one_ability",
             parameters=one_ability.parameters(curves.runs, answers.scale),
-            mastery_meaning=probit.MASTERY_MEANING,
+            mastery_scale=MasteryScale.ABOVE_AVERAGE,
         )
     saved = SavedModel.of(
         responses, skills, model, description.scorer, verdict, description.parameters
@@ -79,7 +80,7 @@ def model_tables(
         "q": by_item(q),
         "q_probability": by_item(posterior.probability if posterior else q),
         "mastery": pd.DataFrame(mastery.round(4), responses.students, skills),
-        "mastery_meaning": description.mastery_meaning,
+        "mastery_scale": description.mastery_scale,
         "items": pd.DataFrame(items, responses.items),
         "skill_correlations": pd.DataFrame(
             description.correlations, skills.rename("skill"), skills
@@ -134,4 +135,4 @@ def comparison_section(comparison: pd.DataFrame, notes: tuple[str, ...] = ()) ->
         }
     )
     explained = "Error is the log-loss in predicting each answer from all others; lower is better."
-    return Section(COMPARISON_TITLE, (explained, *notes), shown)
+    return Section("Explanations compared", (explained, *notes), shown, Role.COMPARISON)

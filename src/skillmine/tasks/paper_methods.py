@@ -7,20 +7,20 @@ import pandas as pd
 
 from skillmine.core import progress
 from skillmine.core.errors import InputError
-from skillmine.core.findings import SURE, Section, Verdict
+from skillmine.core.findings import Findings, Section, Verdict
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses, numbered
 from skillmine.core.saved_model import SavedModel
+from skillmine.core.thresholds import SURE
 from skillmine.core.words import counted, listed
+from skillmine.items.keys import looks_miskeyed
 from skillmine.models.factorisation import barnes, nmf, scoring
 from skillmine.models.factorisation.clustering import CLUSTERINGS
 from skillmine.models.factorisation.methods import NMF_MODELS, Fit, Method, resampled, restarted
 from skillmine.models.factorisation.spectrum import parallel_analysis
 from skillmine.models.factorisation.stability import consensus, cophenetic_correlation
 from skillmine.models.factorisation.table import LARGE, Table, standardised, why_too_large
-from skillmine.models.item_flags import looks_miskeyed
 from skillmine.models.scorers import score_students
-from skillmine.result import Result
 from skillmine.simulation.design import require_between, require_whole
 from skillmine.tasks.engine_tables import MISKEYED, flag_warnings
 
@@ -51,7 +51,7 @@ def discover_by_paper_method(
     threshold: float | None = None,
     restarts: int | None = None,
     clustering: str | None = None,
-) -> Result:
+) -> Findings:
     """Keep the best of several starts, and resample the students to see how much of it holds."""
     settings = _checked(
         model, loss=loss, threshold=threshold, restarts=restarts, clustering=clustering
@@ -101,7 +101,7 @@ def discover_by_paper_method(
         tables["consensus"] = pd.DataFrame(agreement, used, used.rename(None))
         statistics["cophenetic_correlation"] = cophenetic_correlation(agreement)
     items = _item_table(responses, table, pd.Series(certainty, used))
-    return Result(
+    return Findings(
         command="discover",
         headline=_headline(method, verdict, int((certainty >= SURE).sum()), len(items)),
         model=model,
@@ -115,7 +115,7 @@ def discover_by_paper_method(
         q=by_item(q.astype(np.int8)),
         q_probability=by_item(refits.mean(axis=0)),
         mastery=pd.DataFrame(mastery.round(4), responses.students, names),
-        mastery_meaning=scoring.MEANINGS[model],
+        mastery_scale=scoring.MEANINGS[model],
         items=items,
         skill_correlations=pd.DataFrame(levels.T @ levels, names.rename("skill"), names),
         tables=tables,

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from skillmine.core.findings import Section
+from skillmine.core.findings import Findings, Section
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_with_record
@@ -75,7 +75,7 @@ def read(data: Source, **reading: Unpack[ReadOptions]) -> Result:
     reasons = tuple(
         f"{why[0].upper()}{why[1:]}: {listed(names, 12)}." for why, names in set_aside.items()
     )
-    return Result(
+    findings = Findings(
         command="read",
         headline=f"Read {counted(students, 'student')}, {counted(items, 'item')} and "
         f"{counted(answers, 'answer')}.",
@@ -98,6 +98,7 @@ def read(data: Source, **reading: Unpack[ReadOptions]) -> Result:
         # The sections say all that the one-line account would.
         responses=replace(responses, reading=""),
     )
+    return Result(findings)
 
 
 def _long(responses: Responses) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from skillmine.core.errors import InputError
+from skillmine.core.findings import Findings
 from skillmine.report.archive import read_archive
 from skillmine.report.naming import suggested_names
 from skillmine.report.renaming import old_to_new
@@ -36,8 +37,12 @@ def rename(
     names = {} if names is None else old_to_new(names)
     if not isinstance(results, Result):
         fields, sample = read_archive(results_folder(results))
-        results = Result(**fields, _saved_sample=sample)
-    offered = {old: new.name for old, new in suggested_names(results).items()} if suggested else {}
+        results = Result(Findings(**fields), sample)
+    offered = (
+        {old: new.name for old, new in suggested_names(results.findings).items()}
+        if suggested
+        else {}
+    )
     if suggested and not offered and not names:
         raise InputError(
             "This result has no suggested names. They come from tags (discover --compare Q) or "

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from skillmine.core.errors import InputError
+from skillmine.core.findings import Findings
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
 from skillmine.core.words import listed
 from skillmine.files.answers import read_responses
@@ -81,7 +82,7 @@ def reproduce(
             for name, rng in zip(_PARTS, rngs, strict=True)
             if name in wanted and name not in absent
         ]
-    return Result(
+    findings = Findings(
         command="reproduce",
         headline="The papers' figures, beside ours by the same method and by the main engine. "
         "± is the standard deviation over runs, and - a figure that is not available.",
@@ -96,3 +97,4 @@ def reproduce(
         attachments={name: image for part in parts for name, image in part.pictures.items()},
         sources=tuple(path for answers in real.values() for path in answers.sources),
     )
+    return Result(findings)

@@ -11,7 +11,7 @@ from skillmine.core import progress
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Section
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
 from skillmine.models.factorisation.spectrum import parallel_analysis, singular_values
@@ -21,8 +21,8 @@ from skillmine.report.charts import Curves, Grid, Line, Mark, each
 from skillmine.report.curves import count_curves
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
-from skillmine.tasks import count_methods as methods
-from skillmine.tasks.count_methods import Count
+from skillmine.tasks.count import methods
+from skillmine.tasks.count.methods import Count
 from skillmine.tasks.reproduce_parts import Part, Row, Run, by_engine, compared, picture, runs
 
 _NOISY, _CLEAN = Design.of("pairs"), Design.of("pairs", slip=0, guess=0)
@@ -137,7 +137,7 @@ def _counts(answers: Floats, folds: int, rng: Generator) -> dict[str, Count]:
 
 def _counts_in_new_classes(design: Design, repeats: int, rng: Generator) -> pd.DataFrame:
     """Return run x method, with NaN where the engine did not run."""
-    return pd.DataFrame(spread(_counts_in_new_class, design, runs(repeats, rng, 2)))
+    return pd.DataFrame(parallel_map(_counts_in_new_class, design, runs(repeats, rng, 2)))
 
 
 def _counts_in_new_class(design: Design, run: Run) -> dict[str, int]:

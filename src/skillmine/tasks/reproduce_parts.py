@@ -9,12 +9,11 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from skillmine.core import progress
-from skillmine.core.findings import Section
+from skillmine.core.findings import Findings, Section
 from skillmine.core.responses import Responses
 from skillmine.report.charts import Curves, Grid
 from skillmine.report.figures import draw, figure_bytes, new_figure
-from skillmine.result import Result
-from skillmine.tasks.discover import discover_by_engine
+from skillmine.tasks.discover.run import discover_by_engine
 
 
 class Run(NamedTuple):
@@ -27,7 +26,7 @@ def runs(repeats: int, rng: Generator, engine_every: int) -> list[Run]:
     return [Run(each, at % engine_every == 0) for at, each in enumerate(rng.spawn(repeats))]
 
 
-def by_engine(responses: Responses, model: str, skills: int | None, rng: Generator) -> Result:
+def by_engine(responses: Responses, model: str, skills: int | None, rng: Generator) -> Findings:
     seed = int(rng.integers(2**31))
     with progress.reporting_to(None):  # its many steps would hide which experiment is running
         return discover_by_engine(responses, model=model, skills=skills, seed=seed)

@@ -12,7 +12,7 @@ from skillmine.core.alignment import aligned, items_right
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Section
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
 from skillmine.models.factorisation import nmf
@@ -96,7 +96,7 @@ def real_topics(sat: Responses, repeats: int, rng: Generator) -> Part:
         ("14: Mathematics and French", "0.96", (pair, two)),
     ):
         rows.append(
-            Row(name, paper, *np.transpose(spread(_accuracies, test, runs(repeats, rng, 4))))
+            Row(name, paper, *np.transpose(parallel_map(_accuracies, test, runs(repeats, rng, 4))))
         )
     for name, paper, effect in zip(
         ("SAT", "Mathematics and French"), ("0.25 to 0.5", "over 0.5"), effects, strict=True
@@ -121,11 +121,11 @@ def causes(sat: Responses | None, repeats: int, rng: Generator) -> Part:
     for number in ("3", "4", "5", "9", "10"):
         progress.announce(f"Varying experiment {number}")
         paper, design = next(v for k, v in _TABLE_I.items() if k.startswith(f"{number}:"))
-        scores = pd.DataFrame(spread(_simulated_variants, design, rng.spawn(repeats)))
+        scores = pd.DataFrame(parallel_map(_simulated_variants, design, rng.spawn(repeats)))
         columns[f"exp. {number}"] = {"the paper": float(paper), **scores.mean().to_dict()}
     if sat is not None:
         test = sat.matrix().astype(float), sat_topics(sat).to_numpy()
-        scores = pd.DataFrame(spread(_variants, test, rng.spawn(repeats)))
+        scores = pd.DataFrame(parallel_map(_variants, test, rng.spawn(repeats)))
         columns["SAT"] = {"the paper": 0.825, **scores.mean().to_dict()}
     table = pd.DataFrame(columns).rename_axis("variant")
     lines = (
@@ -141,7 +141,9 @@ def causes(sat: Responses | None, repeats: int, rng: Generator) -> Part:
 
 def _experiment(name: str, paper: str, design: Design, repeats: int, rng: Generator) -> Row:
     progress.announce(f"Running experiment {name}")
-    return Row(name, paper, *np.transpose(spread(_on_new_class, design, runs(repeats, rng, 4))))
+    return Row(
+        name, paper, *np.transpose(parallel_map(_on_new_class, design, runs(repeats, rng, 4)))
+    )
 
 
 def _on_new_class(design: Design, run: Run) -> tuple[float, float]:

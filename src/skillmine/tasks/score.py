@@ -15,6 +15,7 @@ from skillmine.core.findings import Findings, Section, Verdict
 from skillmine.core.parallel import Scheduler, width, workers
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer
+from skillmine.core.scales import MasteryScale
 from skillmine.core.words import counted
 from skillmine.files.answers import read_in_parts
 from skillmine.files.csv_output import write_csv
@@ -22,9 +23,7 @@ from skillmine.files.folder import staged
 from skillmine.files.model_items import ItemMatch
 from skillmine.files.model_json import read_model
 from skillmine.files.options import ReadOptions, Source
-from skillmine.models.afm import scoring as afm
 from skillmine.models.factorisation import scoring as factorisation
-from skillmine.models.probit import describe as probit
 from skillmine.models.scorers import load_scorer, piece_size, score_students
 from skillmine.report.archive import require_no_report
 from skillmine.result import Result
@@ -87,14 +86,16 @@ def score(
         if out is None:
             held = list(batches)
             whole = {name: pd.concat([tables[name] for tables in held]) for name in held[0]}
-            return replace(
-                scoring.result(), mastery=whole["mastery"], predicted=whole.get("predicted")
+            return Result(
+                replace(
+                    scoring.findings(), mastery=whole["mastery"], predicted=whole.get("predicted")
+                )
             )
         with staged(Path(out), scoring.sources) as scratch:
             for number, tables in enumerate(batches):
                 for name, table in tables.items():
                     write_csv(table, scratch / f"{name}.csv", append=number > 0)
-            result = scoring.result()
+            result = Result(scoring.findings())
             result.save(scratch)
         return result
 
@@ -102,19 +103,19 @@ def score(
 def _saved(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]:
     if isinstance(model, str | PathLike):
         return read_model(Path(model)), [Path(model)]
-    if not isinstance(model, Result) or model.saved_model is None:
+    if not isinstance(model, Result) or model.findings.saved_model is None:
         raise InputError(
             "The model must be a model.json, or a result of discover, check, fit or learn."
         )
-    return model.saved_model, []
+    return model.findings.saved_model, []
 
 
-def _meaning(saved: SavedModel) -> str:
+def _meaning(saved: SavedModel) -> MasteryScale:
     if saved.scorer in ("probit", "one_ability"):
-        return probit.MASTERY_MEANING
+        return MasteryScale.ABOVE_AVERAGE
     if saved.scorer == "factorisation":
         return factorisation.MEANINGS[saved.model]
-    return afm.MASTERY_MEANING if saved.scorer == "afm" else Findings.mastery_meaning
+    return MasteryScale.NEXT_ANSWER if saved.scorer == "afm" else Findings.mastery_scale
 
 
 class _Scoring:
@@ -132,7 +133,7 @@ class _Scoring:
                 self.match = ItemMatch(part, self.saved)
                 self.sources += part.sources
             self.last = part  # it has the account of the whole file
-            for batch in self.match.applied(part).in_groups(size):
+            for batch in self.match.applied(part).in_batches(size):
                 progress.announce(f"Scoring students ({self.students:,} done)")
                 yield self._tables(batch)
 
@@ -148,7 +149,7 @@ class _Scoring:
             tables["predicted"] = pd.DataFrame(chances, batch.students, batch.items)
         return tables
 
-    def result(self) -> Result:
+    def findings(self) -> Findings:
         saved = self.saved
         means = pd.DataFrame({"skill": saved.skills, "mean": (self.total / self.students).round(2)})
         caution = (_CAUTIONS[saved.verdict],) if saved.verdict in _CAUTIONS else ()
@@ -156,7 +157,7 @@ class _Scoring:
         if len(means) > _SHOWN_SKILLS:
             lines += (f"These are the first {_SHOWN_SKILLS} of {len(means):,} skills.",)
         section = Section("Mastery, averaged over these students", lines, means[:_SHOWN_SKILLS])
-        return Result(
+        return Findings(
             command="score",
             headline=f"Scored {counted(self.students, 'student')} on "
             f"{counted(len(saved.skills), 'skill')}, from {counted(self.answers, 'answer')}.",
@@ -165,7 +166,7 @@ class _Scoring:
             skills=len(saved.skills),
             warnings=caution + self.last.warnings + self.match.warnings(),
             statistics={"students": self.students, "answers": self.answers},
-            mastery_meaning=_meaning(saved),
+            mastery_scale=_meaning(saved),
             sections=(section,) if saved.skills else (),
             responses=self.last.of_students(np.empty(0, dtype=int)),
             sources=tuple(self.sources),

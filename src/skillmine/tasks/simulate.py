@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Section
+from skillmine.core.findings import Findings, Section
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
@@ -109,23 +109,25 @@ def simulate(
     real = None if like is None else read_responses(like, **reading)
     given = None if q is None else read_q(q, real)
     if given:
-        settings["q"] = given.q
+        settings["q"] = given.cells
     if real is not None:
         if process not in (None, "topics") or given is None:
             raise InputError(
                 "'like' estimates the parameters of the process 'topics', and needs 'q', the "
                 "topic of each item. 'discover --model topics' can find them."
             )
-        process, settings = "topics", settings_like(real, given.q, rng) | settings
+        process, settings = "topics", settings_like(real, given.cells, rng) | settings
     if process == TUTOR_LOG:
         result = _simulated_log(LogDesign.of(**settings), rng)
     else:
         result = _simulated_class(Design.of(process or default_process(settings), **settings), rng)
-    return replace(
-        result,
-        seed=seed,
-        warnings=(real.warnings if real else ()) + (given.warnings if given else ()),
-        sources=(real.sources if real else ()) + (given.sources if given else ()),
+    return Result(
+        replace(
+            result,
+            seed=seed,
+            warnings=(real.warnings if real else ()) + (given.warnings if given else ()),
+            sources=(real.sources if real else ()) + (given.sources if given else ()),
+        )
     )
 
 
@@ -150,13 +152,13 @@ def settings_section(settings: dict[str, float]) -> Section:
     return Section("Settings", (", ".join(f"{k} {round(v, 3):,}" for k, v in settings.items()),))
 
 
-def _simulated_class(design: Design, rng: np.random.Generator) -> Result:
+def _simulated_class(design: Design, rng: np.random.Generator) -> Findings:
     drawn = draw_class(design, rng)
     tables = {"responses": _answer_table(drawn.responses)}
     return _result(design.process, design.settings(), drawn, tables)
 
 
-def _simulated_log(design: LogDesign, rng: np.random.Generator) -> Result:
+def _simulated_log(design: LogDesign, rng: np.random.Generator) -> Findings:
     log = draw_log(design, rng)
     tables = {"responses": log.table(), "true-skills": log.skills, "flawed-q": flawed(log.q, rng)}
     return _result(TUTOR_LOG, design.settings(), log, tables)
@@ -167,10 +169,10 @@ def _result(
     settings: dict[str, float],
     drawn: SimulatedClass | SimulatedLog,
     tables: dict[str, pd.DataFrame],
-) -> Result:
+) -> Findings:
     responses, (items, skills) = drawn.responses, drawn.q.shape
     right = f", {responses.share.mean():.0%} of them right" if len(responses.share) else ""
-    return Result(
+    return Findings(
         command="simulate",
         headline=f"Simulated {counted(len(responses.students), 'student')} on "
         f"{counted(items, 'question')} and {counted(skills, 'skill')} by the process "

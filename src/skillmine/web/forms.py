@@ -76,7 +76,7 @@ ANALYSES = {
 def preview(workspace: Workspace) -> Result:
     read = skillmine.read(workspace.uploads["answers"].path, **_reading(workspace))
     # Only the words are shown, and the tables may be large.
-    return workspace.reworded(replace(read, responses=None, tables={}))
+    return workspace.reworded(Result(replace(read.findings, responses=None, tables={})))
 
 
 def analysis(workspace: Workspace, jobs: int | None) -> Callable[[], Result]:

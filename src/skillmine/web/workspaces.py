@@ -12,7 +12,6 @@ from typing import IO, Literal, NamedTuple, Self
 
 from skillmine.core import progress
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Section
 from skillmine.report.naming import suggested_names
 from skillmine.report.renaming import skill_names
 from skillmine.result import Result
@@ -67,17 +66,16 @@ class Workspace:
         return text
 
     def reworded(self, result: Result) -> Result:
-        own, responses = self.in_own_names, result.responses
-        return replace(
-            result,
-            headline=own(result.headline),
-            warnings=tuple(map(own, result.warnings)),
-            sections=tuple(
-                Section(own(title), tuple(map(own, lines)), table)
-                for title, lines, table in result.sections
-            ),
-            responses=responses and replace(responses, reading=own(responses.reading)),
+        own, findings = self.in_own_names, result.findings.with_notes(str)
+        responses = findings.responses
+        findings = replace(
+            findings,
+            headline=own(findings.headline),
+            warnings=tuple(map(own, findings.warnings)),
+            sections=tuple(s._replace(lines=tuple(map(own, s.lines))) for s in findings.sections),
+            responses=responses and replace(responses, reading=own(str(responses.reading))),
         )
+        return replace(result, findings=findings)
 
     def explain(self, error: Exception) -> str:
         if isinstance(error, InputError):
@@ -163,5 +161,7 @@ class Workspaces:
 
 
 def skills_to_rename(result: Result) -> dict[str, str]:
-    suggested = {skill: suggestion.name for skill, suggestion in suggested_names(result).items()}
-    return {skill: suggested.get(skill, "") for skill in skill_names(result)}
+    suggested = {
+        skill: suggestion.name for skill, suggestion in suggested_names(result.findings).items()
+    }
+    return {skill: suggested.get(skill, "") for skill in skill_names(result.findings)}

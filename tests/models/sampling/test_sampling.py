@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from skillmine.core.responses import Responses
-from skillmine.models.engine.candidates import MODELS, new_chain
-from skillmine.models.engine.prerequisites import allowing_prerequisites, possible_prerequisites
-from skillmine.models.repair.prior import CopyPrior
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Run, Stretch, run_chain
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.sampling.rows import RowPrior, to_masks
+from skillmine.selection.candidates import MODELS, new_chain
+from skillmine.selection.prerequisites import allowing_prerequisites, possible_prerequisites
+from skillmine.selection.repair.prior import CopyPrior
 
 
 def run_at(*rows, skills=2):

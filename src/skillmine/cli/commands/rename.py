@@ -24,25 +24,26 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from skillmine.core.words import printable
     from skillmine.report.renaming import skill_names
-    from skillmine.report.text import printable
     from skillmine.tasks.rename import results_folder
 
     saved = skillmine.rename(args.results)
-    skills = skill_names(saved)
+    skills = skill_names(saved.findings)
     if not (args.names or args.suggested or args.anonymous):
         raise InputError(
             f"Give new names as OLD=NEW. The skills are: {listed(skills, 20) or 'none'}."
         )
-    if saved.sources and not args.out:
+    if saved.findings.sources and not args.out:
+        edited = listed(file.name for file in saved.findings.sources)
         raise InputError(
-            f"Renaming would undo the changes made to {listed(file.name for file in saved.sources)}"
+            f"Renaming would undo the changes made to {edited}"
             " since the results were written. Add --out DIR to write a renamed copy."
         )
     renamed = skillmine.rename(saved, _pairs(args.names, skills), suggested=args.suggested)
     folder = args.out or results_folder(args.results)
     renamed.save(folder, anonymous=args.anonymous)
-    for old, new in zip(skills, skill_names(renamed), strict=True):
+    for old, new in zip(skills, skill_names(renamed.findings), strict=True):
         if old != new:
             print(printable(f"{old} is now {new}"))
     print(f"Saved in {folder}")

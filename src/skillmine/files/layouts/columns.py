@@ -8,11 +8,11 @@ import numpy as np
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, UNREADABLE, is_word, number, raw_points
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 _ABOUT = (
     *headings.STUDENT_ID, headings.FULL_NAME, headings.FIRST_NAME, headings.LAST_NAME,

@@ -10,13 +10,13 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import cells, headings
 from skillmine.files.entries import Block, Entries
 from skillmine.files.header import require_even_rows
 from skillmine.files.item_files import scored
 from skillmine.files.reading import Reading
-from skillmine.files.table import Sheet, Table, quoted
+from skillmine.files.table import Sheet, Table
 from skillmine.files.times import read_times
 
 Named = tuple[Ints, list[str]]  # each row's position among the names, and the names

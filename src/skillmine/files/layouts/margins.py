@@ -7,9 +7,10 @@ import numpy as np
 
 from skillmine.core.arrays import Bools, Floats
 from skillmine.core.errors import InputError
+from skillmine.core.words import quoted
 from skillmine.files import cells, headings
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 _LABELS = {
     "key": (headings.KEY,),

@@ -10,7 +10,7 @@ import pandas as pd
 
 from skillmine.core.arrays import Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, is_blank, mark, number
 from skillmine.files.header import read_table, require_even_rows
@@ -19,7 +19,7 @@ from skillmine.files.names import match, spelling
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading
 from skillmine.files.skill_maps import q_of_pairs
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 _LIKELY_SHEET = r"q|q[ ._-]?matrix|tags|skills|topics|locks"
 _NUMBERED_SKILL = "(skill|kc|attribute|tag|topic)\\d+"

@@ -9,11 +9,11 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import counted, listed
+from skillmine.core.words import counted, listed, quoted
 from skillmine.files.cells import BLANK, is_blank
 from skillmine.files.entries import Block, Entries
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, made_distinct, quoted
+from skillmine.files.table import Table, made_distinct
 from skillmine.files.times import read_times
 
 

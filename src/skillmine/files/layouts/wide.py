@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import cells, headings
 from skillmine.files.entries import Block
 from skillmine.files.header import require_even_rows, with_header
@@ -17,7 +17,7 @@ from skillmine.files.layouts.columns import Identity, identity_of, item_columns,
 from skillmine.files.layouts.margins import Margins
 from skillmine.files.layouts.sittings import Roll, Sittings, of_one_version
 from skillmine.files.reading import Reading
-from skillmine.files.table import Sheet, Table, quoted
+from skillmine.files.table import Sheet, Table
 
 # Only after a short label, since a question's own wording may end in "6 / 2".
 _POINTS_IN_HEADING = re.compile(

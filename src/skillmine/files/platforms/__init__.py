@@ -15,13 +15,14 @@ from types import ModuleType
 import numpy as np
 
 from skillmine.core.errors import InputError
+from skillmine.core.words import quoted
 from skillmine.files import headings
 from skillmine.files.cells import UNREADABLE, is_blank, mark
 from skillmine.files.entries import Block
 from skillmine.files.header import require_even_rows
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.reading import Reading
-from skillmine.files.table import Sheet, Table, quoted
+from skillmine.files.table import Sheet, Table
 
 
 def platform_of(header: Sequence[str]) -> ModuleType | None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, UNSEEN, number, read_points
 from skillmine.files.reading import DETAILS, Reading
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 EMAIL = r"[^@\s]+@[^@\s]+"
 _ASKS_NAME = (

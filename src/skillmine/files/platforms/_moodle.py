@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from skillmine.core.words import quoted
 from skillmine.files import headings
 from skillmine.files.cells import is_blank
 from skillmine.files.platforms import _common as common
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 # A quiz may be set to show no decimals, but a teacher's own sheet also has "Total /20".
 GRADE = r"\D+/ ?\d+[.,]\d+|(?:grade|bewertung|note|nota|calificación|cijfer)/\d+"

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.words import listed, quoted
 from skillmine.files.cells import BLANK, UNSEEN, number, read_points
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.platforms import _common as common
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, made_distinct, quoted, tidy
+from skillmine.files.table import Table, made_distinct, tidy
 
 NAME = "Blackboard results"
 _PARTS = ("Question", "Answer", "Possible Points", "Auto Score", "Manual Score")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillmine.core.errors import InputError
+from skillmine.core.words import quoted
 from skillmine.files import headings
 from skillmine.files.cells import number
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.platforms import _common as common
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table, quoted
+from skillmine.files.table import Table
 
 NAME = "Canvas student analysis"
 

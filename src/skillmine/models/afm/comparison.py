@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.models.afm.fitting import CLASSIC, Spreads, fit, fit_with_spreads
 from skillmine.models.afm.log import Log, SkillMap
 
@@ -40,7 +40,7 @@ def assess(log: Log, models: list[Model], folds: int, rng: Generator) -> list[As
     seen = np.unique(log.item)
     of_item = np.zeros(log.items, dtype=np.int64)
     of_item[seen] = dealt(len(seen), folds, rng)
-    return spread(_assess, _Folds(log, dealt(log.students, folds, rng), of_item), models)
+    return parallel_map(_assess, _Folds(log, dealt(log.students, folds, rng), of_item), models)
 
 
 def held_out_scores(logs: tuple[Log, Log], model: Model) -> Floats:

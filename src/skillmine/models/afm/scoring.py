@@ -12,11 +12,6 @@ from skillmine.models.afm import kernels
 from skillmine.models.afm.fitting import Fit, Parameters, Spreads
 from skillmine.models.afm.log import Log, SkillMap
 
-MASTERY_MEANING = (
-    "the chance that the student gets their next question on the skill right, "
-    "if it is of typical difficulty"
-)
-
 
 @dataclass(frozen=True, eq=False)
 class AfmScorer:

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.core.words import counted
 from skillmine.models.afm.changes import Change
 from skillmine.models.afm.comparison import dealt
@@ -67,7 +67,7 @@ def search(
             changes += strand_changes(fitted.design, rng)
         changes += _drops_instead(changes, skill_map)
         changes = _distinct([each for each in changes if len(training.rows_of(each.items))])
-        trials = spread(try_change, Bench.of(log, held_out, training, fitted), changes)
+        trials = parallel_map(try_change, Bench.of(log, held_out, training, fitted), changes)
         tried += len(trials)
 
         chosen, had_items = _compatible(trials), _has_items(skill_map)

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats
-from skillmine.core.parallel import spread
+from skillmine.core.gain import Gain, paired_gain
+from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import numbered
-from skillmine.core.yardstick import Gain, paired_gain
 from skillmine.models.afm.comparison import Model, dealt, held_out_scores
 from skillmine.models.afm.discovery import discovered
 from skillmine.models.afm.fitting import Spreads
@@ -51,7 +51,7 @@ class Study:
 
     def scores_set_aside(self, models: list[Model]) -> list[Floats]:
         assert self.parts is not None
-        return spread(held_out_scores, self.parts, models)
+        return parallel_map(held_out_scores, self.parts, models)
 
 
 def sampled(log: Log, rng: Generator) -> Log:
@@ -98,7 +98,7 @@ def _of_discovery(skill_map: SkillMap, found: Found | None, parts: tuple[Log, Lo
 def _final_test(parts: tuple[Log, Log], start: SkillMap, searched: SkillMap) -> FinalTest:
     progress.announce("Testing the result on students who played no part in the search")
     maps = [start] if searched is start else [start, searched]
-    scores = spread(held_out_scores, parts, [(each, Spreads()) for each in maps])
+    scores = parallel_map(held_out_scores, parts, [(each, Spreads()) for each in maps])
     students, answers = parts[1].students, len(parts[1].item)
     before, after = (-float(scores[at].sum()) / answers for at in (0, -1))
     return FinalTest(students, answers, before, after, paired_gain(scores[-1], scores[0]))
@@ -113,5 +113,5 @@ def _best(log: Log, maps: dict[str, SkillMap], rng: Generator) -> str | None:
         return next(iter(maps), None)
     progress.announce("Choosing the best of the log's own maps")
     parts = _divided(log, dealt(log.students, 3, rng) == 0)
-    scores = spread(held_out_scores, parts, [(each, Spreads()) for each in maps.values()])
+    scores = parallel_map(held_out_scores, parts, [(each, Spreads()) for each in maps.values()])
     return list(maps)[int(np.argmax([each.sum() for each in scores]))]

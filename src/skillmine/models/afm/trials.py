@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skillmine.core.arrays import Bools, Floats, Ints
-from skillmine.core.yardstick import Gain, paired_gain
+from skillmine.core.gain import Gain, paired_gain
 from skillmine.models.afm.changes import Change
 from skillmine.models.afm.fitting import Fit, Parameters, fit
 from skillmine.models.afm.log import Design, Log, SkillMap

@@ -6,6 +6,7 @@ import numpy as np
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.marks import MarkScale
+from skillmine.core.scales import MasteryScale
 from skillmine.models.binary.chain import BinaryChain
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Description, Posterior, reordered
@@ -51,7 +52,7 @@ def describe(posterior: Posterior, answers: Answers, draws: int) -> Description:
         {"rule": rule, "guess": guess, "slip": 1 - full},
         None,
         _correlations(posterior),
-        "the probability that the student has mastered the skill",
+        MasteryScale.MASTERED,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.models.diagnosis.patterns import Patterns, distinct_rows
 from skillmine.models.diagnosis.rules import BOUND, Layout
 
@@ -92,7 +92,7 @@ def estimate(
     working = patterns.in_single_precision() if cells > _SINGLE_PRECISION_CELLS else patterns
 
     def climbs(points: list[Point], tolerance: float) -> list[Climb]:
-        return _best_first(spread(_climb_from, (model, working, tolerance), points))
+        return _best_first(parallel_map(_climb_from, (model, working, tolerance), points))
 
     def random_starts(count: int) -> list[Point]:
         return [starting_point(model, np.random.default_rng(seed)) for seed in seeds.spawn(count)]

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from skillmine.core.alignment import matching_order
 from skillmine.core.arrays import Bools, Floats
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.models.factorisation import barnes, nmf
 from skillmine.models.factorisation.clustering import cluster_items
 from skillmine.models.factorisation.spectrum import rotated_components
@@ -76,12 +76,12 @@ class Method:
 
 def restarted(method: Method, answers: Floats, rngs: list[Generator]) -> list[Fit]:
     """Fit once for each generator."""
-    return spread(_fit, (method, answers), rngs)
+    return parallel_map(_fit, (method, answers), rngs)
 
 
 def resampled(method: Method, answers: Floats, best: Fit, rngs: list[Generator]) -> Bools:
     """Refit to bootstrap samples of students; return sample x item x skill, in `best`'s order."""
-    return np.array(spread(_refit, (method, answers, best.weights), rngs))
+    return np.array(parallel_map(_refit, (method, answers, best.weights), rngs))
 
 
 def _fit(shared: tuple[Method, Floats], rng: Generator) -> Fit:

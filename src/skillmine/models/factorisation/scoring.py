@@ -9,18 +9,17 @@ from scipy.special import ndtr
 from skillmine.core.arrays import Floats
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
+from skillmine.core.scales import MasteryScale
 from skillmine.models.factorisation import barnes, nmf
 from skillmine.models.factorisation.methods import NMF_MODELS, Method
 from skillmine.models.factorisation.table import Table, item_means
 
-_WEIGHT = "the student's weight on the skill (not a probability)"
-_STANDING = "the student's percentile on the skill (not a probability)"
 MEANINGS = {
-    "nmf": _WEIGHT,
-    "nmf-conjunctive": _WEIGHT,
-    "barnes": "the share of the student's best-fitting sets of skills that include the skill",
-    "pca": _STANDING,
-    "cluster": _STANDING,
+    "nmf": MasteryScale.WEIGHT,
+    "nmf-conjunctive": MasteryScale.WEIGHT,
+    "barnes": MasteryScale.BEST_FITS,
+    "pca": MasteryScale.PERCENTILE,
+    "cluster": MasteryScale.PERCENTILE,
 }
 _CELLS_AT_ONCE = 2_000_000
 
@@ -38,7 +37,7 @@ class FactorScorer:
         used, skills = self.weights.any(axis=1), self.weights.shape[1]
         width = max(len(self.means), 1 << skills if self.model == "barnes" else skills**2)
         mastery, predicted = [], []
-        for group in responses.in_groups(max(1, _CELLS_AT_ONCE // width)):
+        for group in responses.in_batches(max(1, _CELLS_AT_ONCE // width)):
             answers = np.where(used, group.matrix().astype(float), np.nan)
             levels, fitted = self._explain(answers)
             known = ~np.isnan(answers).all(axis=1, keepdims=True)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from skillmine.core.arrays import Floats
-from skillmine.core.parallel import spread
+from skillmine.core.parallel import parallel_map
 from skillmine.models.factorisation import nmf
 from skillmine.models.factorisation.table import item_means
 
@@ -27,7 +27,7 @@ class Folds(NamedTuple):
 
 def cross_validate(answers: Floats, most: int, rngs: list[Generator]) -> Folds:
     """Split the students once for each generator. Pass 1 - answers for the conjunctive model."""
-    return Folds(*np.transpose(spread(_fold, (answers, most), rngs), (2, 0, 1)))
+    return Folds(*np.transpose(parallel_map(_fold, (answers, most), rngs), (2, 0, 1)))
 
 
 def knee(curve: Floats) -> int:

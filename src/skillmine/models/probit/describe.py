@@ -3,12 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
+from skillmine.core.scales import MasteryScale
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Description, Posterior
-
-MASTERY_MEANING = (
-    "the probability that the student's level is above the average of the group studied"
-)
 
 
 def describe(posterior: Posterior, answers: Answers) -> Description:
@@ -44,7 +41,7 @@ def describe(posterior: Posterior, answers: Answers) -> Description:
     }
     correlations = readout @ covariance.mean(axis=0) @ readout.T
     return Description(
-        "probit", parameters, columns, mean[:, :skills], correlations, MASTERY_MEANING
+        "probit", parameters, columns, mean[:, :skills], correlations, MasteryScale.ABOVE_AVERAGE
     )
 
 
@@ -57,4 +54,6 @@ def describe_no_skills(answers: Answers) -> Description:
         "loadings": np.zeros((1, answers.items, 1)),
         "covariance": np.ones((1, 1, 1)),
     }
-    return Description("probit", parameters, {"rule": ""}, None, np.empty((0, 0)), MASTERY_MEANING)
+    return Description(
+        "probit", parameters, {"rule": ""}, None, np.empty((0, 0)), MasteryScale.ABOVE_AVERAGE
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from skillmine.core.alignment import matching_order
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.scales import MasteryScale
 from skillmine.models.sampling.chain import Run
 from skillmine.models.sampling.rows import to_cells, to_masks
 
@@ -59,7 +60,7 @@ class Description(NamedTuple):
     item_columns: Mapping[str, Any]  # 'rule', then the model's own
     loadings: Floats | None  # (items, skills)
     correlations: Floats  # (skills, skills)
-    mastery_meaning: str
+    mastery_scale: MasteryScale
 
 
 def reordered(rows: Ints, order: Ints) -> Ints:

@@ -1,0 +1,15 @@
+"""Every bar that a finding must clear before it is stated, for every command."""
+
+# Standard errors of a paired gain in leave-one-out score
+CONVINCING = 2.0  # one explanation predicts better than another
+STRUCTURE = 2.5  # answers are related at all
+SEVERAL = 2.5  # there is more than one ability
+
+# Probabilities
+SURE = 0.9  # a finding is stated without a caveat
+
+# Sizes
+FEWEST_STUDENTS = 50  # on a typical item, to call a pattern of skills clear or to repair one
+ITEMS_PER_SKILL = 2  # one item alone cannot tell its skill from its own slips and guesses
+
+SOLID_SHARE = 2 / 3  # of the skills, for a clear verdict

@@ -1,0 +1,1 @@
+"""Item analysis: what the answers say about each item, with no model of skills."""

@@ -1,1 +1,0 @@
-"""The main engine: starts, rival explanations, and the search over models and counts."""

@@ -1,0 +1,95 @@
+"""`fit` by sampling, where the mastery profiles are too many to list."""
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import progress
+from skillmine.core.arrays import Ints
+from skillmine.core.responses import Responses
+from skillmine.core.saved_model import SavedModel
+from skillmine.models.binary import kernels
+from skillmine.models.binary.chain import BinaryChain
+from skillmine.models.binary.describe import describe, end_shares
+from skillmine.models.diagnosis.rules import Layout, Rule, group_of_subset
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.posterior import Posterior
+from skillmine.models.sampling.rows import to_cells
+from skillmine.models.scorers import load_scorer, score_students
+from skillmine.selection.candidates import Candidate, Effort
+from skillmine.tasks.fit.tables import Fitted, item_parameters
+
+SAMPLER_RULES: dict[Rule, int] = {
+    "dina": kernels.NEEDS_ALL,
+    "dino": kernels.NEEDS_ANY,
+    "additive": kernels.ADDS_UP,
+    "gdina": kernels.MIXED,
+}
+_MOST_CHANCES = 5_000_000  # steps x sampled profiles
+
+
+def fit_by_sampling(
+    responses: Responses, answers: Answers, q: pd.DataFrame, sampled: Candidate
+) -> Fitted:
+    """Give posterior means, with posterior standard deviations as their errors."""
+    posterior, scale = Posterior.of(list(sampled.runs), align=False), answers.scale
+    description = describe(posterior, answers, Effort.of(answers).saved_draws)
+    saved = SavedModel.of(
+        responses, q.columns, "binary", description.scorer, "weak", description.parameters
+    )
+    progress.announce("Working out who has mastered what")
+    mastery = score_students(load_scorer(saved), responses, predict=False).mastery
+
+    drawn_rules, drawn_rates = (
+        np.array([snapshot[name] for snapshot, _ in posterior.snapshots()])
+        for name in ("rules", "rates")
+    )
+    rules = [
+        max(SAMPLER_RULES, key=lambda rule: (draws == SAMPLER_RULES[rule]).sum())
+        for draws in drawn_rules.T
+    ]
+    layout, held = Layout(q.to_numpy(bool), rules, scale.steps), _sampled_profiles(sampled, answers)
+    shares = np.array([end_shares(scale, snapshot) for snapshot, _ in posterior.snapshots()])
+    rates, errors, chance, guess_and_slip = [], [], [], []
+    for item, (rule, size) in enumerate(zip(rules, layout.sizes, strict=True)):
+        own = drawn_rules[:, item] == SAMPLER_RULES[rule]
+        draws = drawn_rates[own, item, : scale.steps[item]]
+        subsets = np.unique(group_of_subset(rule, size), return_index=True)[1]
+        rates.append(draws.mean(axis=0)[:, subsets].ravel())
+        errors.append(draws.std(axis=0)[:, subsets].ravel())
+        chance.append(draws.mean(axis=0)[:, held[:, layout.q[item]] @ (1 << np.arange(size))])
+        ends = np.array([shares[own, item, 0], 1 - shares[own, item, 1]])
+        guess_and_slip.append([*ends.mean(axis=1), *ends.std(axis=1)])
+
+    unsettled = sampled.stuck > 0 or sampled.is_climbing()
+    warnings = [
+        f"{q.shape[1]} skills make too many mastery profiles to list for these answers, so the "
+        "model was sampled with Q fixed, with skills that correlate through one general ability. "
+        "Estimates are posterior means, and there is no log-likelihood, AIC, BIC or M2."
+    ]
+    if unsettled:
+        warnings.append("The sampler's chains did not settle on one answer. Compare another seed.")
+    return Fitted(
+        rules=rules,
+        mastery=mastery,
+        profiles=held.astype(bool),
+        proportions=np.full(len(held), 1 / len(held)),
+        chance=np.vstack(chance),
+        profile_accuracy=None,
+        guess_and_slip=np.array(guess_and_slip),
+        item_parameters=item_parameters(q, layout, np.hstack(rates), np.hstack(errors)),
+        falling=np.zeros(len(q), dtype=bool),
+        few_students=False,  # the priors already allow for that
+        overfitted=False,
+        statistics={"estimation": "sampling", "converged": not unsettled},
+        warnings=tuple(warnings),
+        scorer=description.scorer,
+        parameters=description.parameters,
+    )
+
+
+def _sampled_profiles(sampled: Candidate, answers: Answers) -> Ints:
+    """Return the students' last drawn profiles, which stand for the population."""
+    chains = [run.chain for run in sampled.runs if isinstance(run.chain, BinaryChain)]
+    masks = np.concatenate([chain.profiles for chain in chains])
+    stride = -(-len(masks) * int(answers.scale.steps.sum()) // _MOST_CHANCES)
+    return to_cells(masks[::stride], sampled.skills)

@@ -1,0 +1,5 @@
+"""The `learn` command."""
+
+from skillmine.tasks.learn.run import learn
+
+__all__ = ["learn"]

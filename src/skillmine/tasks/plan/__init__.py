@@ -1,0 +1,5 @@
+"""The `plan` command."""
+
+from skillmine.tasks.plan.run import plan
+
+__all__ = ["plan"]

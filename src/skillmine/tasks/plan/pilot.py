@@ -1,0 +1,97 @@
+"""A simulated test that resembles a pilot."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from skillmine.core.errors import InputError
+from skillmine.core.responses import Responses
+from skillmine.core.words import listed
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.posterior import Posterior
+from skillmine.models.topic_effect import why_no_topic_effect
+from skillmine.selection.given_q import fit_fixed_q
+from skillmine.simulation.design import Design
+from skillmine.tasks.discover.run import discover_by_engine
+from skillmine.tasks.engine_tables import model_tables
+from skillmine.tasks.simulate import settings_like
+
+_PROCESS_OF_RULE = {"needs all": "dina", "needs any": "dino", "adds up": "additive"}
+
+
+def design_like(
+    pilot: Responses, q: pd.DataFrame | None, skills: int | None, seed: int, rng: Generator
+) -> tuple[Design, tuple[str, ...]]:
+    """Fit the pilot, finding its skills if `q` does not give them; return warnings too."""
+    warnings = [
+        "The pilot's estimates are taken as the truth, so a small pilot makes a rough plan."
+    ]
+    if q is None:
+        q = _found_q(pilot, skills, seed)
+        warnings.append(
+            "The skills were found in the pilot itself, where chance makes them look sharper than "
+            "they are. Expect to need more students than this."
+        )
+    elif skills not in (None, q.shape[1]):
+        raise InputError(f"'skills' is {skills} but the Q-matrix has {q.shape[1]}. Leave it out.")
+    kept = q.any(axis=1) & Answers.of(pilot).varies
+    if not kept.any():
+        raise InputError("No item of the pilot has both a skill and answers that vary.")
+    if not kept.all():
+        warnings.append(f"Left out, with no skill or no varying answers: {listed(q.index[~kept])}.")
+    q = q.loc[kept, q[kept].any()]
+    pilot = pilot.on_items(q.index)
+
+    answers = Answers.of(pilot)
+    models = ["binary", "continuous"] + ["topics"] * (not why_no_topic_effect(q))
+    fits = [fit_fixed_q(answers, model, q, rng) for model in models]
+    best = max(fits, key=lambda fit: fit.score)
+    if best.model == "topics":
+        return Design.of("topics", q=q, **settings_like(pilot, q, rng)), tuple(warnings)
+    posterior = Posterior.of(list(best.runs), align=False)
+    tables = model_tables(pilot, answers, best.model, posterior, q.columns, "weak")
+    between = tables["skill_correlations"].to_numpy()[np.triu_indices(q.shape[1], 1)]
+    correlation = float(between.mean().clip(0, 1)) if len(between) else 0.0
+    settings = (
+        _mastery(tables, correlation) if best.model == "binary" else _levels(tables, correlation)
+    )
+    unanswered = 1 - len(pilot.share) / (np.count_nonzero(pilot.answers_per_student()) * len(q))
+    design = Design(q=q, items=len(q), skills=q.shape[1], unanswered=float(unanswered), **settings)
+    return design, tuple(warnings)
+
+
+def _found_q(pilot: Responses, skills: int | None, seed: int) -> pd.DataFrame:
+    found = discover_by_engine(pilot, model="auto", skills=skills, seed=seed)
+    if found.verdict in ("no-structure", "one-ability"):
+        raise InputError(
+            "The pilot shows no separate skills, so it cannot say how strong they are. Give the "
+            "skills that you expect as 'q', or plan from 'items', 'skills' and 'topic_sd'."
+        )
+    assert found.q is not None
+    return found.q
+
+
+def _mastery(tables: dict[str, Any], correlation: float) -> dict[str, Any]:
+    items = tables["items"]
+    return {
+        "process": "mixed",
+        "rules": tuple(_PROCESS_OF_RULE.get(rule, "gdina") for rule in items["rule"]),
+        "slip": items["slip"].to_numpy(),
+        "guess": items["guess"].to_numpy(),
+        "mastery_rates": tables["mastery"].mean().to_numpy().clip(0.01, 0.99),
+        # From the correlation of two yes-or-no skills to that of the normals behind them
+        "correlation": float(np.sin(np.pi / 2 * correlation)),
+    }
+
+
+def _levels(tables: dict[str, Any], correlation: float) -> dict[str, Any]:
+    difficulty = tables["items"]["difficulty"]
+    return {
+        "process": "continuous",
+        "loadings": tables["tables"]["loadings"].to_numpy(),
+        "difficulty_mean": float(difficulty.mean()),
+        "difficulty_sd": float(difficulty.std(ddof=0)),
+        "correlation": correlation,
+    }

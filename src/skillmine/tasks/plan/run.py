@@ -1,0 +1,299 @@
+"""How many students it takes to find a test's skills."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import progress
+from skillmine.core.alignment import items_right
+from skillmine.core.arrays import Floats
+from skillmine.core.errors import InputError
+from skillmine.core.findings import Findings, Section
+from skillmine.core.parallel import Scheduler, parallel_map, seed_sequence, workers
+from skillmine.core.words import counted, listed
+from skillmine.files.answers import read_responses
+from skillmine.files.options import Source
+from skillmine.files.q_matrix import read_q
+from skillmine.models.factorisation.wrapper import standard_error
+from skillmine.report.charts import Curves, Line
+from skillmine.result import Result
+from skillmine.selection.candidates import ITEMS_PER_SKILL, MODELS
+from skillmine.simulation.classes import draw_class
+from skillmine.simulation.design import (
+    MOST_ANSWERS,
+    MOST_STUDENTS,
+    TOPIC_PROCESSES,
+    TUTOR_LOG,
+    Design,
+    default_process,
+    require_between,
+    require_whole,
+)
+from skillmine.tasks.discover.run import PAPER_METHODS, discover
+from skillmine.tasks.plan.pilot import design_like
+from skillmine.tasks.simulate import require_no_reading, settings_section
+
+_SIZES = (50, 100, 200, 400, 800, 1600, 3200)
+_GOALS = {"q": "questions with the right skills", "count": "classes with the right count"}
+
+
+def plan(
+    data: Source | None = None,
+    *,
+    q: Source | None = None,
+    process: str | None = None,
+    items: int | None = None,
+    skills: int | None = None,
+    topic_sd: float | None = None,
+    slip: float | None = None,
+    guess: float | None = None,
+    correlation: float | None = None,
+    unanswered: float | None = None,
+    students: int | Sequence[int] | None = None,
+    target: float = 0.9,
+    repeats: int = 10,
+    model: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+    **reading: Any,
+) -> Result:
+    """Say how many students it takes to recover a test's Q-matrix and its number of skills.
+
+    Classes of growing size are simulated, and `discover` is run on each.
+
+    Parameters
+    ----------
+    data
+        A pilot's answers, from which the test's parameters are estimated.
+    q
+        The test's Q-matrix. Without it, a pilot's is discovered and otherwise one is drawn.
+    process, items, skills, topic_sd, slip, guess, correlation, unanswered
+        The test, as for `simulate`, where there is no pilot. `topic_sd` implies 'topics'.
+    students
+        The class sizes to try. By default they double from 50 to 3,200, and stop at the target.
+    target
+        The share of items with all their skills right, and of classes with the right count.
+    repeats
+        The number of classes of each size.
+    model
+        The model for `discover`. By default, the engine's model that matches the process.
+    seed, jobs, scheduler
+        The same seed gives the same result on any number of cores, or on a Dask cluster.
+    **reading
+        How to read `data`; see `read`.
+
+    Returns
+    -------
+    Result
+        `statistics` has 'students_for_q' and 'students_for_count', None where the target was
+        not reached, and `tables['plan']` has the curve.
+    """
+    require_between("target", target, 0.01, 1)
+    require_whole("repeats", repeats, 2, 1_000)
+    if model not in (None, "auto", *MODELS, *PAPER_METHODS):
+        choices = listed(("auto", *MODELS, *PAPER_METHODS), 20)
+        raise InputError(f"There is no model {model!r}. The models are {choices}.")
+    sizes = _sizes(students)
+    settings: dict[str, Any] = {
+        "process": process,
+        "items": items,
+        "topic_sd": topic_sd,
+        "slip": slip,
+        "guess": guess,
+        "correlation": correlation,
+        "unanswered": unanswered,
+    }
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if data is None:
+        require_no_reading(reading, "a pilot")
+    if data is not None and settings:
+        raise InputError(
+            f"'{next(iter(settings))}' is estimated from the pilot. Leave out one or the other."
+        )
+    pilot = None if data is None else read_responses(data, **reading)
+    given = None if q is None else read_q(q, pilot)
+    fitting, classes = seed_sequence(seed).spawn(2)
+    warnings: tuple[str, ...] = ()
+    with workers(jobs, scheduler):
+        known = given.cells if given else None
+        if pilot is None:
+            design = _described(q=known, skills=skills, **settings)
+        else:
+            design, warnings = design_like(
+                pilot, known, skills, seed, np.random.default_rng(fitting)
+            )
+        _require_plannable(design, sizes[-1])
+        model = model or matching_model(design)
+        curve = _curve(
+            design, model, sizes, classes.spawn(repeats), target if students is None else 2
+        )
+    inputs = [each for each in (pilot, given) if each is not None]
+    return Result(
+        replace(
+            _result(design, model, curve, target, repeats),
+            seed=seed,
+            warnings=(*(line for each in inputs for line in each.warnings), *warnings),
+            sources=tuple(path for each in inputs for path in each.sources),
+        )
+    )
+
+
+def matching_model(design: Design) -> str:
+    """Return the engine's model that has the same kind of skill as the process."""
+    if design.process in TOPIC_PROCESSES:
+        return "topics"
+    return "continuous" if design.process == "continuous" else "binary"
+
+
+def _sizes(students: int | Sequence[int] | None) -> Sequence[int]:
+    if students is None:
+        return _SIZES
+    sizes = np.atleast_1d(students).tolist()
+    for size in sizes or [None]:
+        require_whole("students", size, 10, MOST_STUDENTS)
+    return sorted(set(sizes))
+
+
+def _described(process: str | None = None, **settings: Any) -> Design:
+    if process in (TUTOR_LOG, "one-ability"):
+        raise InputError(f"'plan' is for a test of several skills, not the process '{process}'.")
+    if process is None and settings["skills"] is None and settings["q"] is None:
+        raise InputError(
+            "Say what to plan for: a pilot file, a Q-matrix, or the test's 'items' and 'skills'."
+        )
+    return Design.of(process or default_process(settings), **settings)
+
+
+def _require_plannable(design: Design, students: int) -> None:
+    if not 2 <= design.skills <= design.items // ITEMS_PER_SKILL:
+        raise InputError(
+            f"'skills' is {design.skills} and 'items' is {design.items}, but a plan needs 2 skills "
+            f"or more, with {ITEMS_PER_SKILL} items for each."
+        )
+    if students * max(design.items * (1 - design.unanswered), design.skills) > MOST_ANSWERS:
+        raise InputError(
+            f"A class of {students:,} would give more than {MOST_ANSWERS:,} answers. "
+            "List smaller sizes in 'students'."
+        )
+
+
+def _curve(
+    design: Design,
+    model: str,
+    sizes: Sequence[int],
+    seeds: list[np.random.SeedSequence],
+    enough: float,
+) -> pd.DataFrame:
+    rows = {}
+    for size in sizes:
+        progress.announce(f"Simulating classes of {counted(size, 'student')}")
+        with progress.reporting_to(None):
+            scores = np.array(
+                parallel_map(_recovery, (replace(design, students=size), model), seeds)
+            )
+        q, count = scores.T
+        rows[size] = [q.mean(), count.mean(), standard_error(q), _share_error(count)]
+        if min(rows[size][:2]) >= enough:
+            break
+    columns = ["q_right", "count_right", "q_standard_error", "count_standard_error"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("students")
+
+
+def _share_error(hits: Floats) -> float:
+    """Add a hit and a miss, so that a few hits in a row do not pass for certainty."""
+    return float(standard_error(np.append(hits, [0, 1])))
+
+
+def _recovery(shared: tuple[Design, str], seed: np.random.SeedSequence) -> tuple[float, bool]:
+    """Return the share of items right with the count given, and whether the count is found."""
+    design, model = shared
+    rng = np.random.default_rng(seed)
+    truth, own_seed = draw_class(design, rng), int(rng.integers(2**31))
+    found = discover(truth.responses, model=model, seed=own_seed)
+    right_count = found.skills == design.skills
+    if not right_count:
+        found = discover(truth.responses, model=model, skills=design.skills, seed=own_seed)
+    assert found.q is not None
+    return float(items_right(truth.q, found.q).mean()), right_count
+
+
+def _result(
+    design: Design, model: str, curve: pd.DataFrame, target: float, repeats: int
+) -> Findings:
+    needed = {goal: _enough(curve[f"{goal}_right"], target) for goal in _GOALS}
+    q, count = (
+        f"about {size:,} students" if size else f"more than the {curve.index[-1]:,} students tried"
+        for size in needed.values()
+    )
+    shown = {"students": curve.index} | {
+        label: [
+            f"{share:.0%} ± {error:.0%}"
+            for share, error in curve[[f"{goal}_right", f"{goal}_standard_error"]].to_numpy()
+        ]
+        for goal, label in _GOALS.items()
+    }
+    how = (
+        f"Each row is the mean and standard error over {repeats} simulated classes, by the process "
+        f"'{design.process}' and the model '{model}'. Questions are scored with the count given. "
+        "Real answers follow no model exactly, so take these sizes as the least."
+    )
+    settings = {name: value for name, value in design.settings().items() if name != "students"}
+    return Findings(
+        command="plan",
+        headline=f"With {counted(design.items, 'question')} on {counted(design.skills, 'skill')}, "
+        f"it takes {q} to get the skills of {target:.0%} of the questions right, and {count} to "
+        f"find the number of skills {target:.0%} of the time.",
+        model=model,
+        skills=design.skills,
+        tables={"plan": curve},
+        statistics={
+            **{f"students_for_{goal}": size for goal, size in needed.items()},
+            "target": target,
+            "repeats": repeats,
+            "process": design.process,
+            "settings": settings,
+        },
+        sections=(
+            Section("Recovery by class size", (how,), pd.DataFrame(shown)),
+            settings_section(settings),
+        ),
+        attachments={"plan.png": _picture(curve, target)},
+    )
+
+
+def _enough(shares: pd.Series, target: float) -> int | None:
+    """Return the first size from which every larger one tried reaches the target too."""
+    holds = (shares >= target - 1e-9)[::-1].cummin()
+    return int(holds.index[holds].min()) if holds.any() else None
+
+
+def _picture(curve: pd.DataFrame, target: float) -> bytes:
+    from skillmine.report.figures import draw, figure_bytes, new_figure
+
+    sizes = curve.index.to_numpy(float)
+    lines = tuple(
+        Line(
+            label,
+            sizes,
+            curve[f"{goal}_right"].to_numpy(),
+            curve[f"{goal}_standard_error"].to_numpy(),
+        )
+        for goal, label in zip(_GOALS, ("questions right", "count right"), strict=True)
+    )
+    figure, (ax,) = new_figure(panel=(5.5, 3.6))
+    chart = Curves(
+        title="Recovery by class size",
+        x_label="Students",
+        y_label="Share",
+        lines=lines,
+        y_range=(-0.03, 1.03),
+    )
+    draw(chart, ax).axhline(target, color="grey", linestyle=":")
+    ax.set_xscale("log")
+    ax.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
+    ax.minorticks_off()
+    return figure_bytes(figure)
