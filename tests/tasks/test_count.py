@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import skillmine.tasks.count as task
+import skillmine.tasks.count.run as task
 from skillmine import InputError, count, simulate
 
 
