@@ -10,6 +10,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
 from skillmine.core.marks import MOST_LEVELS, MarkScale
 from skillmine.core.responses import Responses
+from skillmine.core.scales import MasteryScale
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,6 +83,13 @@ class Scores(NamedTuple):
 
 
 class Scorer(Protocol):
+    @property
+    def mastery_scale(self) -> MasteryScale: ...
+
+    @property
+    def uses_every_attempt(self) -> bool:
+        """Whether it follows practice, and so takes repeated answers to an item in their order."""
+
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         """Score answers to the model's items. A student's scores depend on their answers alone."""
 

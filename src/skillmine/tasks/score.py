@@ -15,7 +15,6 @@ from skillmine.core.findings import Findings, Section, Verdict
 from skillmine.core.parallel import Scheduler, width, workers
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer
-from skillmine.core.scales import MasteryScale
 from skillmine.core.words import counted
 from skillmine.files.answers import read_in_parts
 from skillmine.files.csv_output import write_csv
@@ -23,7 +22,6 @@ from skillmine.files.folder import staged
 from skillmine.files.model_items import ItemMatch
 from skillmine.files.model_json import read_model
 from skillmine.files.options import ReadOptions, Source
-from skillmine.models.factorisation import scoring as factorisation
 from skillmine.models.scorers import load_scorer, piece_size, score_students
 from skillmine.report.archive import require_no_report
 from skillmine.result import Result
@@ -73,14 +71,15 @@ def score(
         With `mastery` (student x skill) and `predicted` (student x item).
     """
     saved, sources = _saved(model)
+    scorer = load_scorer(saved)
     reading.setdefault("full_marks", dict(zip(saved.items, saved.full_marks, strict=True)))
-    if saved.scorer == "afm":
+    if scorer.uses_every_attempt:
         reading.setdefault("attempt", "all")
     elif reading.get("attempt") == "all":
         raise InputError("Only a model from learn uses every attempt. Give first, last or best.")
     if out is not None:
         require_no_report(Path(out), "score")
-    scoring = _Scoring(saved, load_scorer(saved), predict, sources)
+    scoring = _Scoring(saved, scorer, predict, sources)
     with workers(jobs, scheduler):
         batches = scoring.batches(read_in_parts(data, **reading))
         if out is None:
@@ -108,14 +107,6 @@ def _saved(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]
             "The model must be a model.json, or a result of discover, check, fit or learn."
         )
     return model.findings.saved_model, []
-
-
-def _meaning(saved: SavedModel) -> MasteryScale:
-    if saved.scorer in ("probit", "one_ability"):
-        return MasteryScale.ABOVE_AVERAGE
-    if saved.scorer == "factorisation":
-        return factorisation.MEANINGS[saved.model]
-    return MasteryScale.NEXT_ANSWER if saved.scorer == "afm" else Findings.mastery_scale
 
 
 class _Scoring:
@@ -153,7 +144,7 @@ class _Scoring:
         saved = self.saved
         means = pd.DataFrame({"skill": saved.skills, "mean": (self.total / self.students).round(2)})
         caution = (_CAUTIONS[saved.verdict],) if saved.verdict in _CAUTIONS else ()
-        lines: tuple[str, ...] = (f"A student's figure is {_meaning(saved)}.",)
+        lines: tuple[str, ...] = (f"A student's figure is {self.scorer.mastery_scale}.",)
         if len(means) > _SHOWN_SKILLS:
             lines += (f"These are the first {_SHOWN_SKILLS} of {len(means):,} skills.",)
         section = Section("Mastery, averaged over these students", lines, means[:_SHOWN_SKILLS])
@@ -166,7 +157,7 @@ class _Scoring:
             skills=len(saved.skills),
             warnings=caution + self.last.warnings + self.match.warnings(),
             statistics={"students": self.students, "answers": self.answers},
-            mastery_scale=_meaning(saved),
+            mastery_scale=self.scorer.mastery_scale,
             sections=(section,) if saved.skills else (),
             responses=self.last.of_students(np.empty(0, dtype=int)),
             sources=tuple(self.sources),

@@ -8,6 +8,7 @@ import numpy as np
 from skillmine.core.arrays import Floats
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores
+from skillmine.core.scales import MasteryScale
 from skillmine.models.afm import kernels
 from skillmine.models.afm.fitting import Fit, Parameters, Spreads
 from skillmine.models.afm.log import Log, SkillMap
@@ -17,6 +18,9 @@ from skillmine.models.afm.log import Log, SkillMap
 class AfmScorer:
     parameters: Parameters
     typical: Floats  # (skills,) the logit of a typical item, before any practice of the skill
+
+    mastery_scale = MasteryScale.NEXT_ANSWER
+    uses_every_attempt = True
 
     @classmethod
     def of(cls, fitted: Fit) -> Self:

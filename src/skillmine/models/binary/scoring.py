@@ -9,6 +9,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.marks import MOST_LEVELS, MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
+from skillmine.core.scales import MasteryScale
 from skillmine.models.binary import kernels
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_ROW
@@ -28,6 +29,9 @@ class BinaryScorer:
     rates: Floats  # (draws, items, steps, patterns)
     slopes: Floats  # (draws, skills)
     intercepts: Floats
+
+    mastery_scale = MasteryScale.MASTERED
+    uses_every_attempt = False
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         answers = Answers.of(responses, self.scale)

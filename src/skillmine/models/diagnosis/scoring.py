@@ -9,6 +9,7 @@ from skillmine.core.arrays import Bools, Floats
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
+from skillmine.core.scales import MasteryScale
 from skillmine.models.diagnosis.estimation import Estimate
 from skillmine.models.diagnosis.patterns import Patterns
 from skillmine.models.diagnosis.rules import Layout, group_of_subset, profiles
@@ -24,6 +25,9 @@ class Diagnosis:
     scale: MarkScale
     rates: Floats  # for each step in turn, the chance of passing with each subset of its skills
     proportions: Floats  # by profile
+
+    mastery_scale = MasteryScale.MASTERED
+    uses_every_attempt = False
 
     @classmethod
     def of(cls, fit: Estimate, scale: MarkScale) -> Self:

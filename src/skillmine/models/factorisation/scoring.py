@@ -33,6 +33,12 @@ class FactorScorer:
     spreads: Floats | None = None  # pca and cluster: (items,) standard deviations
     rates: Floats | None = None  # barnes: (2, items) success without and with the skills
 
+    uses_every_attempt = False
+
+    @property
+    def mastery_scale(self) -> MasteryScale:
+        return MEANINGS[self.model]
+
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         used, skills = self.weights.any(axis=1), self.weights.shape[1]
         width = max(len(self.means), 1 << skills if self.model == "barnes" else skills**2)

@@ -10,6 +10,7 @@ from skillmine.core.arrays import Floats
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
+from skillmine.core.scales import MasteryScale
 from skillmine.models.one_ability.chain import ABILITY
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Run
@@ -20,6 +21,9 @@ class OneAbilityScorer:
     scale: MarkScale
     ability: Floats  # (points,) on the standard normal scale
     pass_chances: Floats  # (items, steps, points)
+
+    mastery_scale = MasteryScale.ABOVE_AVERAGE
+    uses_every_attempt = False
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         answers = Answers.of(responses, self.scale)

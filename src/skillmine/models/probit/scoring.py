@@ -10,6 +10,7 @@ from skillmine.core.arrays import Floats
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
+from skillmine.core.scales import MasteryScale
 from skillmine.models.probit import kernels
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import MOST_SKILLS
@@ -22,6 +23,9 @@ class ProbitScorer:
     loadings: Floats  # (runs, items, dimensions)
     covariance: Floats  # (runs, dimensions, dimensions)
     readout: Floats  # (skills, dimensions)
+
+    mastery_scale = MasteryScale.ABOVE_AVERAGE
+    uses_every_attempt = False
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         answers = Answers.of(responses, self.scale)
