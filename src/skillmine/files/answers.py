@@ -14,8 +14,10 @@ from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.progress import announce, checkpoint
 from skillmine.core.responses import Responses
-from skillmine.files import account, limits
+from skillmine.files import account, headings, limits
 from skillmine.files.attempts import counted_attempts
+from skillmine.files.background import with_background
+from skillmine.files.choices import with_options
 from skillmine.files.entries import Block, Entries, Register
 from skillmine.files.formats.opening import opened
 from skillmine.files.header import with_header
@@ -34,10 +36,19 @@ ANSWERS_IN_MEMORY = 2_000_000  # past this, `read_in_parts` sorts the answers on
 _LIKELY_SHEET = "raw ?report ?data( data)?|responses"
 
 
-def read_responses(source: Source, **options: Unpack[ReadOptions]) -> Responses:
+def read_responses(
+    source: Source,
+    *,
+    group: str | None = None,
+    weights: str | None = None,
+    **options: Unpack[ReadOptions],
+) -> Responses:
+    """Read answers. The column `group` goes into `groups` under that name, as it was typed."""
     if isinstance(source, Responses):
+        if group:
+            headings.named([] if source.groups is None else list(source.groups), group)
         return source
-    return read_with_record(source, Reading.of(options))
+    return read_with_record(source, replace(Reading.of(options), group=group, weights=weights))
 
 
 def read_with_record(source: Source, reading: Reading) -> Responses:
@@ -55,7 +66,7 @@ def read_with_record(source: Source, reading: Reading) -> Responses:
                 "in how items go together, so give a column for each of several items, or the "
                 "columns student, item and correct."
             )
-        responses = _filled(empty, Entries.joined(blocks), out_of, reading)
+        responses = _filled(empty, Entries.joined(blocks), out_of, register, reading)
     account.warn_of_students(responses, reading)
     account.warn_of_items(responses, reading)
     return account.with_account(responses, label, reading)
@@ -90,7 +101,11 @@ def read_in_parts(source: Source, **options: Unpack[ReadOptions]) -> Iterator[Re
             entries = Entries.joined(blocks)
             entries.student = entries.student - np.int32(start)
             part = _filled(
-                replace(empty, students=empty.students[start:stop]), entries, out_of, reading
+                empty.of_students(np.arange(start, min(stop, len(empty.students)))),
+                entries,
+                out_of,
+                register,
+                reading,
             )
             answers += len(part.share)
             absent += list(part.students[part.answers_per_student() == 0])
@@ -112,6 +127,8 @@ def _entries(source: Source, register: Register, reading: Reading) -> Iterator[E
 
 def _blocks(source: Source, reading: Reading) -> Iterator[Block]:
     if is_sparse(source):
+        for name in reading.not_items:
+            headings.named((), name)
         yield from read_sparse(source, reading)
         return
 
@@ -158,16 +175,24 @@ def _outline(register: Register, reading: Reading) -> tuple[Responses, Floats]:
         wording=register.wording,
         skill_maps=skill_maps_of(register.tags, items, reading),
     )
-    return empty, out_of
+    return with_background(empty, register.background, register.names, reading), out_of
 
 
-def _filled(empty: Responses, entries: Entries, out_of: Floats, reading: Reading) -> Responses:
+def _filled(
+    empty: Responses, entries: Entries, out_of: Floats, register: Register, reading: Reading
+) -> Responses:
     entries.points, entries.out_of = shares_of(entries, out_of, reading), None
     entries, copies, repeats = counted_attempts(entries, reading)
     reading.copies += copies
     reading.repeats += repeats
     account.note_order(reading, reordered=bool(repeats))
-    return replace(empty, student=entries.student, item=entries.item, share=entries.points)
+    responses = replace(empty, student=entries.student, item=entries.item, share=entries.points)
+    if entries.turn is not None and reading.seconds_per_turn and not reading.time_fault:
+        entries.turn *= reading.seconds_per_turn
+        responses = replace(responses, time=entries.turn)
+    if entries.option is None:
+        return responses
+    return with_options(responses, entries.option, list(register.options), register.keys)
 
 
 def _spill(entries: Entries, folder: Path) -> None:

@@ -26,21 +26,19 @@ def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, 
         return entries, len(copies), 0
     if reading.time_fault and reading.attempt != "best":
         raise InputError(reading.time_fault)
-    if entries.turn is not None and np.isnan(entries.turn).any():
+    turn = entries.turn
+    if turn is not None and np.isnan(turn).any():
         reading.warn("Some answers have no time. Each is placed after the student's row before it.")
-        by_student = pd.Series(entries.turn).groupby(entries.student)
-        entries.turn = by_student.ffill().fillna(-np.inf).to_numpy()
+        turn = pd.Series(turn).groupby(entries.student).ffill().fillna(-np.inf).to_numpy()
     if every:
-        if entries.turn is not None:
-            entries = entries.take(np.lexsort((entries.turn, entries.student)))
+        if turn is not None:
+            entries = entries.take(np.lexsort((turn, entries.student)))
         return entries, len(copies), 0
     again = entries.take(repeats)
     if reading.attempt == "best":
         order = np.argsort(-again.points, kind="stable")
     else:
-        order = (
-            np.arange(len(again)) if again.turn is None else np.argsort(again.turn, kind="stable")
-        )
+        order = np.arange(len(again)) if turn is None else np.argsort(turn[repeats], kind="stable")
     order = order[::-1] if reading.attempt == "last" else order
     firsts = np.unique(_pairs(again)[order], return_index=True)[1]
     kept = np.ones(len(entries), dtype=bool)

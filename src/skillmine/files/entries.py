@@ -23,6 +23,7 @@ class Entries:
     out_of: Floats | None = None  # NaN where the answer does not say; 0 where it is a share
     turn: Floats | None = None  # rises with time; without it, the entries are in order
     copy: Ints | None = None  # tells apart the rows that repeat one answer, such as by tag
+    option: Ints | None = None  # position among the texts of the options chosen
 
     def __len__(self) -> int:
         return len(self.student)
@@ -56,6 +57,10 @@ class Block:
     items: Sequence[str]
     entries: Entries
     copies: Sequence[str] = ()
+    options: Sequence[str] = ()
+    keys: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict)  # by student
+    background: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     full_marks: Mapping[str, float] = field(default_factory=dict)  # as the file states them
     wording: Mapping[str, str] = field(default_factory=dict)
     tags: Mapping[str, Iterable[tuple[str, str]]] = field(default_factory=dict)  # (item, skill)
@@ -70,6 +75,10 @@ class Register:
     students: dict[str, int] = field(default_factory=dict)
     items: dict[str, int] = field(default_factory=dict)
     copies: dict[str, int] = field(default_factory=dict)
+    options: dict[str, int] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+    background: dict[str, dict[str, str]] = field(default_factory=dict)
     full_marks: dict[str, float] = field(default_factory=dict)
     wording: dict[str, str] = field(default_factory=dict)
     tags: dict[str, dict[tuple[str, str], None]] = field(default_factory=dict)
@@ -87,6 +96,13 @@ class Register:
         )
         if entries.copy is not None:
             entries.copy = _positions(self.copies, block.copies)[entries.copy]
+        if entries.option is not None:
+            chosen, used = pd.factorize(entries.option)
+            entries.option = _positions(self.options, [block.options[at] for at in used])[chosen]
+        self.keys |= block.keys
+        self.names |= block.names
+        for heading, cells in block.background.items():
+            self.background.setdefault(heading, {}).update(cells)
         cure = "Check that the item column holds names of questions."
         limits.require_within(len(self.items), limits.MOST_ITEMS, "items", cure)
         self.full_marks |= {item: full for item, full in block.full_marks.items() if full > 0}

@@ -126,12 +126,12 @@ def scored_by_key(
     names: Sequence[str],
     wording: Mapping[str, str],
     reading: Reading,
-) -> tuple[list[str], Floats, list[float]]:
-    """Return the items that the user's key covers, their scores, and their full marks."""
+) -> tuple[list[str], Floats, list[float], Ints, list[str]]:
+    """Return the items that the user's key covers: scores, full marks, choices and keys."""
     kept, keys, full_marks = reading.key.for_columns(table, columns, names, wording, reading)
     chosen = table.codes[:, [columns[at] for at in kept]]
     points = scored(chosen, list(table.texts), np.arange(len(keys)), keys, reading)
-    return [names[at] for at in kept], points, full_marks
+    return [names[at] for at in kept], points, full_marks, chosen, keys
 
 
 def read_key(source: Source, reading: Reading) -> Key:

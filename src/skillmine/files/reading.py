@@ -39,11 +39,14 @@ class Reading:
     dates: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
+    group: str | None = None
+    weights: str | None = None
 
     format: str = ""
     layout: str = ""
     sources: list[Path] = field(default_factory=list)
     ordered_by: str = ""  # the column of times
+    seconds_per_turn: float = 0  # 0 where that column holds no dates
     may_be_duration: bool = False  # that column may hold how long each answer took
     repeats: int = 0  # answers in attempts that did not count
     copies: int = 0  # rows that repeated an answer under another tag
@@ -76,6 +79,11 @@ class Reading:
         for name in given.keys() & {"missing", "ignore"}:
             given[name] = _texts(given[name])
         return cls(**given)
+
+    @property
+    def not_items(self) -> list[str]:
+        """The columns that the user has ignored, or given another role."""
+        return [*self.ignore, *filter(None, (self.group, self.weights))]
 
     def choose(self, clause: str) -> None:
         self.choices[clause] = None

@@ -55,7 +55,12 @@ def _parsed(texts: list[str], reading: Reading) -> Floats:
     sample = texts[:20]
     if 2 * np.isfinite([number(text) for text in sample]).sum() > len(sample):
         numbers = pd.Series(texts, dtype=object).str.replace(",", ".")
-        return np.asarray(pd.to_numeric(numbers, errors="coerce"), dtype=float)
+        values = np.asarray(pd.to_numeric(numbers, errors="coerce"), dtype=float)
+        # Seconds or milliseconds since 1970, if that puts them between 1995 and 2065.
+        units = (unit for unit in (1, 1e-3) if 8e8 < np.nanmedian(values) * unit < 3e9)
+        reading.seconds_per_turn = next(units, 0)
+        return values
+    reading.seconds_per_turn = 1
     if any(_DAY_AND_MONTH.match(text) for text in sample):
         return _by_day_and_month(texts, reading)
     return _seconds(texts)

@@ -38,7 +38,7 @@ def identity_of(table: Table, reading: Reading) -> Identity:
     header = table.header
     if reading.student_column:
         return Identity(headings.named(header, reading.student_column), ())
-    skipped = [headings.named(header, name) for name in reading.ignore]
+    skipped = [headings.named(header, name) for name in reading.not_items]
     skipped += [column for column in range(len(header)) if _is_known_item(header[column], reading)]
 
     def column(role: str | tuple[str, ...]) -> int | None:
@@ -76,6 +76,7 @@ def other_columns(table: Table, identity: Identity, reading: Reading) -> list[in
     """Return the columns that could be items, going by their headings."""
     ignored = [headings.named(table.header, name) for name in reading.ignore]
     reading.put_aside("ignored columns", map(table.name_of, ignored))
+    ignored = [headings.named(table.header, name) for name in reading.not_items]
     filled = table.codes.any(axis=0)
     headed = (
         np.array(table.header, dtype=bool) if any(table.header[1:]) else np.ones(table.width, bool)

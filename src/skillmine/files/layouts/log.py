@@ -12,6 +12,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
 from skillmine.core.words import listed, quoted
 from skillmine.files import cells, headings
+from skillmine.files.background import background_of
 from skillmine.files.entries import Block, Entries
 from skillmine.files.header import require_even_rows
 from skillmine.files.item_files import scored
@@ -38,6 +39,9 @@ class Log:
     time_columns: Sequence[int] = ()  # joined, as a date and a time of day
     copy_column: int | None = None  # differs between the rows that repeat one answer
     wording_column: int | None = None
+    option_column: int | None = None
+    keys: Mapping[str, str] = field(default_factory=dict)
+    name_columns: Sequence[int] = ()
     skill_columns: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by skill map
 
     def block(self, reading: Reading) -> Block:
@@ -57,6 +61,14 @@ class Log:
         entries = Entries(
             student, item, points.astype(np.float32), self.out_of, self._times(reading), copy
         )
+        if self.option_column is not None:
+            entries.option = self.table.codes[:, self.option_column]
+        people, firsts = np.unique(student, return_index=True) if self.name_columns else ([], [])
+        names = (
+            zip(people, self.table.take(firsts).joined(*self.name_columns), strict=True)
+            if self.name_columns
+            else ()
+        )
         wording = (
             [] if self.wording_column is None else self._pairs(item, items, self.wording_column)
         )
@@ -65,6 +77,10 @@ class Log:
             items,
             entries if answered.all() else entries.take(answered),
             copies=copies,
+            options=() if self.option_column is None else list(self.table.texts),
+            keys=self.keys,
+            names={students[at]: name for at, name in names if at >= 0 and name},
+            background=background_of(self.table, student, students, reading),
             wording={name: text for name, text in wording if text},
             tags={
                 name: [
@@ -111,6 +127,8 @@ class Log:
             )
             return None
         reading.ordered_by = name
+        if headings.means(name, headings.TIME[3]):
+            reading.seconds_per_turn = 0
         return times
 
 
@@ -148,7 +166,7 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Block]:
     reading.layout = "a row for each answer"
     first = sheet.first
     header = first.header or ("",) * first.width
-    used = [headings.named(header, name) for name in reading.ignore]
+    used = [headings.named(header, name) for name in reading.not_items]
 
     def column(role: str | tuple[str, ...], name: str | None = None) -> int | None:
         found = headings.named(header, name) if name else headings.find(header, role, used)
@@ -163,6 +181,8 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Block]:
     student, item, mark = _three_columns(first, [student, item, mark], used, reading)
     is_surname = headings.means(header[student], headings.LAST_NAME)
     person = [column(headings.FIRST_NAME) if is_surname else None, student]
+    roles = (headings.FIRST_NAME, headings.FULL_NAME, headings.LAST_NAME)
+    names = [each for role in roles if (each := column(role)) is not None]
     is_problem = headings.plain(header[item]).startswith("problem") and not named[1]
     step = column("step(name|id)?") if is_problem else None
     right = column(headings.KEY) if headings.means(header[mark], headings.CHOICE) else None
@@ -181,7 +201,7 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Block]:
         table = _without_margins(table.filled(), student, item, reading)
         require_even_rows(table, reading)
         items = table.distinct(item, step, joiner=" / ")
-        points, out_of, worth = _points(table, mark, right, items, reading)
+        points, out_of, worth, keys = _points(table, mark, right, items, reading)
         if full is not None:
             stated = table.mapped(cells.number, full, np.float32)
             if (bad := ~(stated >= 0) & ~table.mapped(cells.is_blank, full, bool)).any():
@@ -200,6 +220,9 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Block]:
             copy_column=skill,
             wording_column=wording,
             skill_columns=maps,
+            option_column=None if reading.key is None and right is None else mark,
+            keys=keys,
+            name_columns=names,
         ).block(reading)
         yield replace(block, full_marks=worth)
 
@@ -271,12 +294,13 @@ def _without_margins(table: Table, student: int, item: int, reading: Reading) ->
 
 def _points(
     table: Table, mark: int, right: int | None, items: Named, reading: Reading
-) -> tuple[Floats, Floats, dict[str, float]]:
+) -> tuple[Floats, Floats, dict[str, float], dict[str, str]]:
     """Return each row's points and what they are out of, and the full marks in a key."""
     if reading.key is None and right is None:
         return (
             cells.read_points(table, [mark], reading)[:, 0],
             cells.read_out_of(table, [mark])[:, 0],
+            {},
             {},
         )
     chosen, options = table.distinct(mark)
@@ -294,4 +318,9 @@ def _points(
         if marks := reading.key.full_marks:
             worth = {name: marks[at] for name, at in zip(names, places, strict=True) if at >= 0}
     points = scored(chosen, options, key, keys, reading)
-    return points, np.zeros_like(points), worth
+    return (
+        points,
+        np.zeros_like(points),
+        worth,
+        {} if reading.key is None else dict(zip(items[1], keys, strict=True)),
+    )

@@ -10,6 +10,7 @@ import pandas as pd
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
 from skillmine.core.words import counted, listed, quoted
+from skillmine.files.background import background_of
 from skillmine.files.cells import BLANK, is_blank
 from skillmine.files.entries import Block, Entries
 from skillmine.files.reading import Reading
@@ -29,10 +30,17 @@ class Sittings:
     wording: Sequence[str] = ()
     time_columns: Sequence[int | None] = ()  # the first that is present puts attempts in order
     newest_first: bool = False
+    chosen: Ints | None = None  # row x item, the options as positions in the table's texts
+    keys: Sequence[str] = ()
+    names_beside: Sequence[str] = ()  # each row's, where its id is what is shown
 
     def block(self, reading: Reading, roll: "Roll | None" = None) -> Block:
         students, student = self._students(reading, roll or Roll())
         points = self.points
+        background = background_of(self.table, student, students, reading)
+        names = {
+            students[at]: name for at, name in zip(student, self.names_beside, strict=False) if name
+        }
         rows: Ints = np.arange(len(student))
         if len(students) < len(rows):
             rows = self._counted_rows(students, student, reading)
@@ -50,7 +58,12 @@ class Sittings:
                 item.astype(np.int32),
                 points[row, item].astype(np.float32),
                 None if self.out_of is None else self.out_of[rows[row], item].astype(np.float32),
+                option=None if self.chosen is None else self.chosen[rows[row], item],
             ),
+            options=list(self.table.texts) if self.chosen is not None else (),
+            keys=dict(zip(items, self.keys, strict=False)),
+            names=names,
+            background=background,
             full_marks=dict(zip(items, self.full_marks, strict=False)),
             wording=dict(zip(items, self.wording, strict=False)),
         )

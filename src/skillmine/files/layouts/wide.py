@@ -133,6 +133,11 @@ def _sittings(
         full_marks=margins.full_marks(columns, names) or items.full_marks or in_headings,
         wording=margins.cells("wording", columns),
         time_columns=(attempt, time),
+        chosen=table.codes[:, columns] if items.keys else None,
+        keys=items.keys,
+        names_beside=table.joined(*identity.names)
+        if identity.id is not None and identity.names
+        else (),
     )
 
 

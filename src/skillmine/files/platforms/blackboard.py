@@ -67,7 +67,10 @@ def read(table: Table, reading: Reading) -> Sittings:
     asked = places >= 0
     cells = np.nonzero(asked)[0], places[asked]
     points[cells], out_of[cells] = marks[asked], worth[asked]
+    chosen = np.zeros(points.shape, dtype=np.int32)
+    chosen[cells] = table.codes[:, answers][asked]
     return Sittings(
+        chosen=chosen,
         table=table,
         ids=common.column_called(table, "username"),
         names=common.names_in(table),

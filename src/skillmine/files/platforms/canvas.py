@@ -50,6 +50,7 @@ def read(table: Table, reading: Reading) -> Sittings:
             headings.find(header[:lead], headings.ATTEMPT),
             lead - 1 if lead and numbered else None,
         ),
+        chosen=table.codes[:, answers],
         newest_first=True,
     )
 

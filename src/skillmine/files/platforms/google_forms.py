@@ -40,6 +40,7 @@ def read(table: Table, reading: Reading) -> Sittings:
         names=names,
         items=form.items,
         wording=form.items,
+        chosen=np.where(np.not_equal(form.answers, form.scores), table.codes[:, form.answers], 0),
         points=points,
         out_of=out_of,
         # In any language, the timestamp is the first column unless someone has moved it.

@@ -48,4 +48,5 @@ def read(table: Table, reading: Reading) -> Log:
         ),
         points=points,
         wording_column=text,
+        option_column=answer,
     )

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from skillmine.files import headings
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.platforms import _common as common
@@ -34,6 +36,7 @@ def read(table: Table, reading: Reading) -> Sittings:
         names=common.first_filled(common.names_in(table, own), names),
         items=form.items,
         wording=form.items,
+        chosen=np.where(np.not_equal(form.answers, form.scores), table.codes[:, form.answers], 0),
         points=common.points_for_answers(table, form.scores, form.answers, reading),
         time_columns=[headings.find(header, "id")],
     )

@@ -42,8 +42,11 @@ def read(table: Table, reading: Reading) -> Sittings:
     wording = {item: each[0] for item, each in texts.items() if each}
     items, columns = list(responses), list(responses.values())
     full_marks: list[float] = []
+    chosen, given = table.codes[:, columns], list[str]()
     if reading.key is not None:
-        items, points, full_marks = scored_by_key(table, columns, items, wording, reading)
+        items, points, full_marks, chosen, given = scored_by_key(
+            table, columns, items, wording, reading
+        )
     elif right.keys() >= responses.keys():
         keys = table.codes[:, [right[item] for item in items]]
         points = scored(
@@ -66,6 +69,8 @@ def read(table: Table, reading: Reading) -> Sittings:
         out_of=np.zeros_like(points),
         full_marks=full_marks,
         wording=[wording.get(item, "") for item in items],
+        chosen=chosen,
+        keys=given,
         time_columns=moodle.started(table),
     )
 

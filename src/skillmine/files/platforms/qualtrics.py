@@ -53,8 +53,11 @@ def read(table: Table, reading: Reading) -> Sittings:
     table = table.take(~previews)
     items = [header[each] for each in columns]
     full_marks: list[float] = []
+    chosen, keys = None, list[str]()
     if reading.key is not None:
-        items, points, full_marks = scored_by_key(table, columns, items, wording, reading)
+        items, points, full_marks, chosen, keys = scored_by_key(
+            table, columns, items, wording, reading
+        )
     elif not _are_right_or_wrong(points := raw_points(table, columns, reading)):
         raise InputError(
             "Qualtrics writes the options that were chosen, not marks. Give --key FILE, with the "
@@ -77,6 +80,8 @@ def read(table: Table, reading: Reading) -> Sittings:
         out_of=np.zeros_like(points),
         full_marks=full_marks,
         wording=[wording.get(item, "") for item in items],
+        chosen=chosen,
+        keys=keys,
         time_columns=[start],
     )
 

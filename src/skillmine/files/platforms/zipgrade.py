@@ -40,6 +40,7 @@ def read(table: Table, reading: Reading) -> Sittings:
         names=common.names_in(table),
         items=items,
         points=points,
+        chosen=table.codes[:, [answers[item] for item in items]],
         full_marks=[float(str(full)) for full in full_marks.astype(np.float32)],
     )
 

@@ -1,0 +1,39 @@
+"""The options that students chose, and those that are right."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core.arrays import Ints
+from skillmine.core.responses import Responses
+from skillmine.files.cells import canonical, is_blank, number
+
+_MOST_OPTIONS = 40  # an item with more different answers is an open question
+
+
+def with_options(
+    responses: Responses, chosen: Ints, texts: Sequence[str], keys: Mapping[str, str]
+) -> Responses:
+    """Attach each answer's option, given as a position in `texts`.
+
+    Without an item's key, its right options are those that always earned full marks.
+    """
+    pair, pairs = pd.factorize(responses.item.astype(np.int64) * len(texts) + chosen)
+    always_right = np.bincount(pair, responses.share < 1) == 0
+    position = np.full(len(pairs), -1, dtype=np.int16)
+    options, key = {}, {}
+    for item, among in pd.Series(pairs).groupby(pairs // len(texts)).indices.items():
+        name = responses.items[item]
+        given = {at: text for at in among if not is_blank(text := texts[pairs[at] % len(texts)])}
+        right = [text for at, text in given.items() if always_right[at]]
+        if name in keys and canonical(keys[name]) not in map(canonical, right):
+            right = [option.strip() for option in keys[name].split("|") if option.strip()]
+        spelt = {canonical(text): text for text in sorted([*given.values(), *right], reverse=True)}
+        if given and len(spelt) <= _MOST_OPTIONS:
+            forms = sorted(spelt, key=lambda form: (np.nan_to_num(number(form), nan=np.inf), form))
+            position[list(given)] = [forms.index(canonical(text)) for text in given.values()]
+            options[name] = tuple(spelt[form] for form in forms)
+            key[name] = tuple(spelt[form] for form in forms if form in map(canonical, right))
+    return replace(responses, option=position[pair], options=options, key=key) if key else responses
