@@ -42,6 +42,7 @@ TABLES_BY_SKILL = (
     "loadings",
     "weights",
     "practice",
+    "ready",
     "profiles",
     "skill-correlations",
 )

@@ -11,4 +11,17 @@ class Rule(StrEnum):
     NEEDS_ALL = "needs all"
     NEEDS_ANY = "needs any"
     ADDS_UP = "adds up"
+    MULTIPLIES = "multiplies"
+    ODDS_MULTIPLY = "odds multiply"
     MIXED = "mixed"
+
+
+# By the names of the field's models, which the option `rule` takes
+NAMED_RULES = {
+    "dina": Rule.NEEDS_ALL,
+    "dino": Rule.NEEDS_ANY,
+    "additive": Rule.ADDS_UP,
+    "rrum": Rule.MULTIPLIES,
+    "llm": Rule.ODDS_MULTIPLY,
+    "gdina": Rule.MIXED,
+}

@@ -24,6 +24,7 @@ class SavedModel:
     items: tuple[str, ...]
     full_marks: tuple[float, ...]
     parameters: Mapping[str, Any]  # arrays, or values that JSON can hold
+    prerequisites: tuple[tuple[int, int], ...] = ()  # direct links (before, after), by position
 
     @classmethod
     def of(

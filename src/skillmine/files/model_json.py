@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skillmine.core.errors import InputError
+from skillmine.core.prerequisites import order_of
 from skillmine.core.saved_model import SavedModel, damaged
 
 FORMAT = 1
@@ -45,15 +46,27 @@ def read_model(path: Path) -> SavedModel:
         isinstance(marks, int | float) and 0 < marks < np.inf for marks in full_marks
     ):
         raise damaged("'full_marks' must hold a positive number for each item")
+    skills = _names(content, "skills")
     return SavedModel(
         model=_field(content, "model", str),
         scorer=_field(content, "scorer", str),
         verdict=_field(content, "verdict", str),
-        skills=_names(content, "skills"),
+        skills=skills,
         items=items,
         full_marks=tuple(full_marks),
         parameters=_field(content, "parameters", dict),
+        prerequisites=_links(content.get("prerequisites", []), len(skills)),
     )
+
+
+def _links(links: Any, skills: int) -> tuple[tuple[int, int], ...]:
+    try:
+        pairs = tuple((range(skills).index(a), range(skills).index(b)) for a, b in links)
+    except (TypeError, ValueError):
+        raise damaged("'prerequisites' must be pairs of positions in 'skills'") from None
+    if pairs and order_of(pairs, skills).diagonal().any():
+        raise damaged("'prerequisites' go round in a circle")
+    return pairs
 
 
 def _field(content: dict[str, Any], name: str, kind: type) -> Any:
