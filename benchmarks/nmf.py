@@ -13,10 +13,11 @@ from threadpoolctl import threadpool_limits
 from skillmine import InputError, discover
 from skillmine.core.alignment import items_right
 from skillmine.files.answers import read_responses
-from skillmine.models.factorisation import nmf
-from skillmine.models.factorisation.clustering import CLUSTERINGS
-from skillmine.models.factorisation.methods import Method
-from skillmine.models.factorisation.stability import rank_survey
+from skillmine.models.factorisation.projection import LOSSES
+from skillmine.papers import nmf
+from skillmine.papers.clustering import CLUSTERINGS
+from skillmine.papers.methods import Method
+from skillmine.papers.stability import rank_survey
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
 from skillmine.tasks.discover.run import PAPER_METHODS
@@ -103,7 +104,7 @@ def speed():
     print("| Task and peer | Peer, s | Ours, s | Times as fast | Note |\n|---|---|---|---|---|")
     answers, rng = suite.simulate("ten-skills", 0)[0].astype(float), np.random.default_rng(0)
     starts = [nmf.random_start(nmf.Masked.of(answers), 10, rng) for _ in range(STARTS)]
-    for loss in nmf.LOSSES:
+    for loss in LOSSES:
         runs = [by_scikit_learn(answers, start, loss) for start in starts]
         print(race(f"`ten-skills`, {loss}: scikit-learn", answers, starts, loss, runs))
     name = "`ten-skills`, frobenius: RcppML"
@@ -211,7 +212,7 @@ def main():
         "loss is KL. With Frobenius loss ours takes the same steps as scikit-learn, and both spend "
         "their time in the same matrix products, so that option misses the target.\n"
     )
-    for loss in nmf.LOSSES:
+    for loss in LOSSES:
         Method("nmf", 2, loss).fit(np.eye(4), np.random.default_rng(0))
     with threadpool_limits(1):
         speed()

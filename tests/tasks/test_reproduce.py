@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from skillmine import InputError, reproduce, simulate
-from skillmine.tasks import reproduce_counts, reproduce_parts
-from skillmine.tasks.paper_methods import discover_by_paper_method
+from skillmine.tasks.discover.paper_methods import discover_by_paper_method
+from skillmine.tasks.reproduce import counts, parts
 
 
 @pytest.fixture
@@ -14,10 +14,10 @@ def quick(monkeypatch):
     def stand_in(responses, *, model, skills, seed):
         return discover_by_paper_method(responses, model="pca", skills=skills, seed=seed)
 
-    monkeypatch.setattr(reproduce_parts, "discover_by_engine", stand_in)
-    monkeypatch.setattr(reproduce_counts, "_NOISES", (0.05, 0.4))
-    monkeypatch.setattr(reproduce_counts, "_CLASSES", (200,))
-    monkeypatch.setattr(reproduce_counts, "_REAL_FOLDS", 3)
+    monkeypatch.setattr(parts, "discover_by_engine", stand_in)
+    monkeypatch.setattr(counts, "_NOISES", (0.05, 0.4))
+    monkeypatch.setattr(counts, "_CLASSES", (200,))
+    monkeypatch.setattr(counts, "_REAL_FOLDS", 3)
 
 
 def test_the_command_runs_every_part(quick, command, tmp_path):

@@ -14,7 +14,7 @@ from skillmine.core.words import counted
 from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.files.q_matrix import read_q
-from skillmine.models.topic_effect import topic_effect, why_no_topic_effect
+from skillmine.papers.topic_effect import topic_effect, why_no_topic_effect
 from skillmine.result import Result
 from skillmine.simulation.classes import SimulatedClass, draw_class
 from skillmine.simulation.design import TUTOR_LOG, Design, default_process

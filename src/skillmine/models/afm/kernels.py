@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillmine.core.arrays import Bools, Floats, Ints
-from skillmine.models.sampling.compiling import helper, kernel
+from skillmine.core.compiling import helper, kernel
 
 _PROBIT = np.pi / 8  # E[expit(x)] is close to expit(mean / sqrt(1 + variance * pi / 8))
 

@@ -16,11 +16,11 @@ from scipy.special import expit
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.compiling import helper, kernel
 from skillmine.models.afm.changes import FEWEST_ITEMS, MOST_RETAGS, WORTH_A_TRIAL, Change
 from skillmine.models.afm.fitting import Fit
 from skillmine.models.afm.log import ranges
 from skillmine.models.afm.spectral import leading_direction
-from skillmine.models.sampling.compiling import helper, kernel
 
 _LEAST_APTITUDE_SD = 0.3  # a poor map hides the true spread
 _SWEEPS = 6

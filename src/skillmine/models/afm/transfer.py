@@ -12,11 +12,11 @@ from scipy.special import expit
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.compiling import kernel
 from skillmine.models.afm.changes import FEWEST_ITEMS, MOST_RETAGS, WORTH_A_TRIAL, Change
 from skillmine.models.afm.fitting import Fit
 from skillmine.models.afm.kernels import Rows
 from skillmine.models.afm.spectral import leading_direction
-from skillmine.models.sampling.compiling import kernel
 
 _CELLS_AT_ONCE = 250_000  # of item x skill
 _SOURCE = "transfer of practice"

@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.compiling import helper, kernel
 from skillmine.models.sampling.answers import ByItem
 from skillmine.models.sampling.bits import can_gather, gather
-from skillmine.models.sampling.compiling import helper, kernel
 from skillmine.models.sampling.rows import Pools
 
 NEEDS_ALL, NEEDS_ANY, ADDS_UP, MIXED = range(4)

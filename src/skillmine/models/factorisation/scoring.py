@@ -1,7 +1,6 @@
 """Scores and predictions under the weights that one of the papers' methods found."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -10,10 +9,9 @@ from skillmine.core.arrays import Floats
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.factorisation import barnes, nmf
-from skillmine.models.factorisation.methods import NMF_MODELS, Method
-from skillmine.models.factorisation.table import Table, item_means
+from skillmine.models.factorisation import projection, states
 
+NMF_MODELS = ("nmf", "nmf-conjunctive")
 MEANINGS = {
     "nmf": MasteryScale.WEIGHT,
     "nmf-conjunctive": MasteryScale.WEIGHT,
@@ -55,42 +53,25 @@ class FactorScorer:
     def _explain(self, answers: Floats) -> tuple[Floats, Floats]:
         if self.model in NMF_MODELS:
             flip = self.model == "nmf-conjunctive"
-            data = nmf.Masked.of(1 - answers if flip else answers)
-            skills = nmf.skills_given(data, self.weights, self.loss)
+            data = projection.Masked.of(1 - answers if flip else answers)
+            skills = projection.skills_given(data, self.weights, self.loss)
             # A weight of 1 alone accounts for the whole of the skill's heaviest item.
             levels, fitted = (skills * self.weights.max(axis=0)).clip(0, 1), skills @ self.weights.T
             return (1 - levels, 1 - fitted) if flip else (levels, fitted)
         if self.rates is not None:
             q = self.weights > 0
-            nearest = barnes.nearest_states(answers, q)
-            passes = nearest @ barnes.ideal_answers(q)
-            levels = (nearest @ barnes.states(q.shape[1])).clip(0, 1)
+            nearest = states.nearest_states(answers, q)
+            passes = nearest @ states.ideal_answers(q)
+            levels = (nearest @ states.every_state(q.shape[1])).clip(0, 1)
             return levels, self.rates[0] * (1 - passes) + self.rates[1] * passes
         assert self.spreads is not None
         # Regression scores, which shrink towards the middle for a student with few answers.
         noise = np.sqrt((1 - (self.weights**2).sum(axis=1)).clip(0.2))
-        data = nmf.Masked.of((answers - self.means) / (self.spreads * noise))
+        data = projection.Masked.of((answers - self.means) / (self.spreads * noise))
         scaled = self.weights / noise[:, None]
-        precision = nmf.grams(scaled.T, data.seen).T + np.eye(scaled.shape[1])
+        precision = projection.grams(scaled.T, data.seen).T + np.eye(scaled.shape[1])
         scores = np.linalg.solve(precision, (data.values @ scaled)[..., None])[..., 0]
         return ndtr(scores), self.means + self.spreads * (scores @ self.weights.T)
-
-
-def parameters(method: Method, table: Table, weights: Floats, means: Floats) -> dict[str, Any]:
-    """Return what `load` reads. `weights` covers the table's items, and `means` every item."""
-    saved: dict[str, Any] = {"weights": table.on_all_items(weights), "means": means}
-    if method.model in NMF_MODELS:
-        return saved | {"loss": method.loss}
-    if method.model != "barnes":
-        return saved | {"spreads": table.on_all_items(np.nanstd(table.answers, axis=0))}
-    q = weights > 0
-    passes = barnes.nearest_states(table.answers, q) @ barnes.ideal_answers(q)
-    seen, marks = ~np.isnan(table.answers), np.nan_to_num(table.answers)
-    rates = [
-        ((group * marks).sum(axis=0) + item_means(table.answers)) / ((group * seen).sum(axis=0) + 1)
-        for group in (1 - passes, passes)
-    ]
-    return saved | {"rates": table.on_all_items(np.transpose(rates)).T.clip(0, 1)}
 
 
 def load(saved: SavedModel) -> FactorScorer:
@@ -99,13 +80,13 @@ def load(saved: SavedModel) -> FactorScorer:
         raise damaged(f"'{saved.model}' with {skills} skills is not one of the papers' methods")
     means = saved.floats("means", (items,), 0, 1)
     if saved.model in NMF_MODELS:
-        if (loss := saved.parameters.get("loss")) not in nmf.LOSSES:
+        if (loss := saved.parameters.get("loss")) not in projection.LOSSES:
             raise damaged("'loss' must be kl or frobenius")
         return FactorScorer(saved.model, saved.floats("weights", (items, skills), 0), means, loss)
     weights = saved.floats("weights", (items, skills))
     if saved.model != "barnes":
         spreads = saved.floats("spreads", (items,), 0, 1).clip(1e-6)
         return FactorScorer(saved.model, weights, means, spreads=spreads)
-    if skills > barnes.MOST_SKILLS:
-        raise damaged(f"'barnes' has at most {barnes.MOST_SKILLS} skills")
+    if skills > states.MOST_SKILLS:
+        raise damaged(f"'barnes' has at most {states.MOST_SKILLS} skills")
     return FactorScorer(saved.model, weights, means, rates=saved.floats("rates", (2, items), 0, 1))

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import logit
 
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.compiling import dot, helper, kernel
 from skillmine.models.sampling.answers import Answers, ByItem
 from skillmine.models.sampling.chain import Chain
-from skillmine.models.sampling.compiling import dot, helper, kernel
 
 ABILITY = np.linspace(-3.3, 3.3, 32)
 # Normal priors on a step's intercept, log slope, logit floor and logit gap below the ceiling

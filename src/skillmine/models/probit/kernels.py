@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.compiling import dot, helper, kernel
 from skillmine.models.sampling.answers import ByItem, ByStudent
-from skillmine.models.sampling.compiling import dot, helper, kernel
 from skillmine.models.sampling.rows import Pools
 
 INTERCEPT_SPREAD = 2.0

@@ -8,11 +8,11 @@ the chance of drawing that pool from it makes this an exact Gibbs step.
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 from scipy.special import comb
 
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.compiling import kernel
 
 MOST_SKILLS = 60  # a row is one 64-bit word
 WIDEST_ROW = 8  # the most skills that a person's Q may give one item
@@ -94,7 +94,7 @@ def widest_around(q: Ints) -> int:
     return int(min(max(WIDEST_FOUND_ROW, (q > 0).sum(axis=1).max()), q.shape[1]))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _draw_pools(
     uniforms: Floats,
     rows: Ints,

@@ -14,15 +14,15 @@ from skillmine.core.thresholds import CONVINCING
 from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_responses
 from skillmine.files.options import ReadOptions, Source
-from skillmine.models.factorisation.spectrum import parallel_analysis, singular_values
-from skillmine.models.factorisation.table import LARGE, MOST_CELLS, MOST_ITEMS, Table
 from skillmine.models.sampling.answers import Answers
+from skillmine.papers import counting
+from skillmine.papers.counting import READS, Count
+from skillmine.papers.dense import LARGE, MOST_CELLS, MOST_ITEMS, DenseAnswers
+from skillmine.papers.spectrum import parallel_analysis, singular_values
 from skillmine.result import Result
 from skillmine.selection.candidates import ITEMS_PER_SKILL, MODELS
 from skillmine.selection.search import most_skills
 from skillmine.simulation.design import require_whole
-from skillmine.tasks.count import methods
-from skillmine.tasks.count.methods import READS, Count
 from skillmine.tasks.discover.run import discover_by_engine
 from skillmine.tasks.discover.text import repeats_warning
 
@@ -113,7 +113,7 @@ def _other_counts(
         return {}, (f"Only the engine takes more than {MOST_ITEMS:,} items.",)
     room = MOST_CELLS // len(responses.items)
     answered = rng.permutation(np.flatnonzero(responses.answers_per_student()))
-    answers = Table.of(responses.of_students(answered[:room])).answers
+    answers = DenseAnswers.of(responses.of_students(answered[:room])).answers
     students, items = answers.shape
     if items < _FEWEST_ITEMS or students < _FEWEST_STUDENTS:
         return {}, (
@@ -124,8 +124,8 @@ def _other_counts(
     eigenvalues = parallel_analysis(answers, rng)
     most = max(expected, eigenvalues.above_chance(), 4) + 4
     most = min(most, 2 * items // 3, students // 2)
-    counts = methods.by_parallel_analysis(eigenvalues, most)
-    counts |= methods.by_singular_values(singular_values(answers, rng), most)
+    counts = counting.by_parallel_analysis(eigenvalues, most)
+    counts |= counting.by_singular_values(singular_values(answers, rng), most)
     notes = [
         f"The drop and the NMF methods look at up to {most} skills. Of these only "
         "bi-cross-validation can find fewer than 2."
@@ -138,8 +138,8 @@ def _other_counts(
     if len(sample) < students:
         notes.append(f"The NMF methods used a random {counted(len(sample), 'student')}.")
     repeats = 10 if sample.size <= _SMALL else 4
-    counts |= methods.by_wrapper(sample, most, repeats, rng)
-    counts |= methods.by_stability(sample[: _SMALL // items], most, repeats, rng)
+    counts |= counting.by_wrapper(sample, most, repeats, rng)
+    counts |= counting.by_stability(sample[: _SMALL // items], most, repeats, rng)
     if len(sample) > _SMALL // items:
         notes.append(f"The restarts of NMF used a random {counted(_SMALL // items, 'student')}.")
     return counts, tuple(notes)

@@ -13,7 +13,7 @@ from skillmine.core.findings import Findings, Section
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
-from skillmine.models.topic_effect import TopicEffect, topic_effect, why_no_topic_effect
+from skillmine.papers.topic_effect import TopicEffect, topic_effect, why_no_topic_effect
 
 _MOST_SHOWN_SKILLS = 10
 _EFFECTS = {

@@ -91,7 +91,7 @@ def discover(
     warnings = responses.warnings + wording.repeats_warning(responses)
     with workers(jobs, scheduler):
         if model in PAPER_METHODS:
-            from skillmine.tasks.paper_methods import discover_by_paper_method
+            from skillmine.tasks.discover.paper_methods import discover_by_paper_method
 
             result = discover_by_paper_method(
                 responses, model=model, skills=skills, seed=seed, **settings

@@ -11,7 +11,7 @@ from skillmine.core.responses import Responses
 from skillmine.core.words import listed
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
-from skillmine.models.topic_effect import why_no_topic_effect
+from skillmine.papers.topic_effect import why_no_topic_effect
 from skillmine.selection.given_q import fit_fixed_q
 from skillmine.simulation.design import Design
 from skillmine.tasks.discover.run import discover_by_engine

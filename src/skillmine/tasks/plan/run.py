@@ -17,7 +17,7 @@ from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.files.q_matrix import read_q
-from skillmine.models.factorisation.wrapper import standard_error
+from skillmine.papers.wrapper import standard_error
 from skillmine.report.charts import Curves, Line
 from skillmine.result import Result
 from skillmine.selection.candidates import ITEMS_PER_SKILL, MODELS

@@ -1,5 +1,6 @@
-"""How the samplers' loops are compiled."""
+"""How loops are compiled."""
 
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -9,8 +10,16 @@ from skillmine.core.arrays import Floats
 
 _njit: Any = numba.njit  # numba's type hints lack some of its options
 
-# Called from Python, cached on disk, and free to run beside other threads.
-kernel = _njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+def kernel(function: Any) -> Any:
+    """Compile a function that Python calls, cached on disk and free to run beside other threads."""
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # Where neither the install nor the home can be written to, each run compiles afresh. The cache
+    # holds code, so a shared temporary folder is no place for it.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
 
 # Called only by kernels in the same file, and unable to allocate. Counting references to the
 # arrays that it is passed would cost more than its own work.

@@ -14,16 +14,16 @@ from skillmine.core.findings import Section
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
-from skillmine.models.factorisation.spectrum import parallel_analysis, singular_values
-from skillmine.models.factorisation.table import LARGE, Table
-from skillmine.models.factorisation.wrapper import standard_error
+from skillmine.papers import counting
+from skillmine.papers.counting import Count
+from skillmine.papers.dense import LARGE, DenseAnswers
+from skillmine.papers.spectrum import parallel_analysis, singular_values
+from skillmine.papers.wrapper import standard_error
 from skillmine.report.charts import Curves, Grid, Line, Mark, each
 from skillmine.report.curves import count_curves
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
-from skillmine.tasks.count import methods
-from skillmine.tasks.count.methods import Count
-from skillmine.tasks.reproduce_parts import Part, Row, Run, by_engine, compared, picture, runs
+from skillmine.tasks.reproduce.parts import Part, Row, Run, by_engine, compared, picture, runs
 
 _NOISY, _CLEAN = Design.of("pairs"), Design.of("pairs", slip=0, guess=0)
 _MOST_RANK, _FOLDS, _REAL_FOLDS = 12, 5, 50
@@ -51,7 +51,7 @@ def simulated_counts(repeats: int, rng: Generator) -> Part:
         across="Items",
         ends=("0", "1"),
     )
-    curves = _curves(methods.by_wrapper(_answers(drawn.responses), _MOST_RANK, 10, rng))
+    curves = _curves(counting.by_wrapper(_answers(drawn.responses), _MOST_RANK, 10, rng))
     panels: list[list[Grid | Curves]] = [
         [q, _singular_value_curves(rng)],
         [replace(curves["wrapper"], title="Figure 3: the wrapper"), curves["bi-cross-validation"]],
@@ -69,7 +69,7 @@ def simulated_counts(repeats: int, rng: Generator) -> Part:
 
 def require_fractions(fractions: Responses) -> None:
     students, items = len(fractions.students), len(fractions.items)
-    if students * items > LARGE or min(Table.of(fractions).answers.shape) < 10:
+    if students * items > LARGE or min(DenseAnswers.of(fractions).answers.shape) < 10:
         raise InputError(
             f"'fractions' must have 10 students and 10 items whose answers vary, and at most "
             f"{LARGE:,} cells; it has {students:,} by {items:,}. "
@@ -122,16 +122,16 @@ def breakdown(repeats: int, rng: Generator) -> Part:
 
 
 def _answers(responses: Responses) -> Floats:
-    return Table.of(responses).answers
+    return DenseAnswers.of(responses).answers
 
 
 def _counts(answers: Floats, folds: int, rng: Generator) -> dict[str, Count]:
     most = min(_MOST_RANK, 2 * answers.shape[1] // 3, len(answers) // 2)
     with progress.reporting_to(None):
         return {
-            **methods.by_singular_values(singular_values(answers, rng), most),
-            **methods.by_wrapper(answers, most, folds, rng),
-            **methods.by_parallel_analysis(parallel_analysis(answers, rng), most),
+            **counting.by_singular_values(singular_values(answers, rng), most),
+            **counting.by_wrapper(answers, most, folds, rng),
+            **counting.by_parallel_analysis(parallel_analysis(answers, rng), most),
         }
 
 

@@ -6,12 +6,12 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
-from skillmine.models.factorisation import barnes, spectrum, wrapper
-from skillmine.models.factorisation.clustering import cluster_items
-from skillmine.models.factorisation.methods import Fit
-from skillmine.models.factorisation.nmf import Masked
-from skillmine.models.factorisation.stability import consensus, cophenetic_correlation
-from skillmine.models.factorisation.table import correlations, standardised
+from skillmine.papers import barnes, spectrum, wrapper
+from skillmine.papers.clustering import cluster_items
+from skillmine.papers.dense import correlations, standardised
+from skillmine.papers.methods import Fit
+from skillmine.papers.nmf import Masked
+from skillmine.papers.stability import consensus, cophenetic_correlation
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
 

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats
-from skillmine.models.factorisation.table import LARGE, item_means, standardised
+from skillmine.papers.dense import LARGE, item_means, standardised
 
 
 class Spectrum(NamedTuple):

@@ -8,7 +8,8 @@ from scipy.optimize import nnls
 from scipy.special import kl_div
 from sklearn.decomposition import NMF
 
-from skillmine.models.factorisation import nmf
+from skillmine.models.factorisation import projection
+from skillmine.papers import nmf
 
 
 def case(blanks=0.0, students=60, items=15, rank=3, seed=0):
@@ -23,7 +24,7 @@ def run(data, start, loss, iterations):
     return nmf.factorise(data, start, loss, tolerance=-1, most_iterations=iterations)
 
 
-@pytest.mark.parametrize("loss", nmf.LOSSES)
+@pytest.mark.parametrize("loss", projection.LOSSES)
 def test_agrees_with_scikit_learn_from_the_same_start(loss):
     answers, data, start = case()
     options = {"solver": "mu", "beta_loss": "kullback-leibler"} if loss == "kl" else {}
@@ -75,10 +76,12 @@ def test_masked_frobenius_ends_at_each_students_least_squares():
     assert ours.loss == pytest.approx(np.nansum((answers - ours.skills @ ours.weights.T) ** 2) / 2)
     best = [nnls(ours.weights[~np.isnan(row)], row[~np.isnan(row)])[0] for row in answers]
     np.testing.assert_allclose(ours.skills, best, atol=1e-4)
-    np.testing.assert_allclose(nmf.skills_given(data, ours.weights, "frobenius"), best, atol=1e-4)
+    np.testing.assert_allclose(
+        projection.skills_given(data, ours.weights, "frobenius"), best, atol=1e-4
+    )
 
 
-@pytest.mark.parametrize("loss", nmf.LOSSES)
+@pytest.mark.parametrize("loss", projection.LOSSES)
 @pytest.mark.parametrize("seed", range(6))
 def test_the_loss_never_rises(loss, seed):
     answers, _, start = case(0.15 * seed, rank=1 + seed, seed=seed)
@@ -87,7 +90,7 @@ def test_the_loss_never_rises(loss, seed):
     assert np.isfinite(losses).all() and (np.diff(losses) <= 1e-9).all()
 
 
-@pytest.mark.parametrize("loss", nmf.LOSSES)
+@pytest.mark.parametrize("loss", projection.LOSSES)
 def test_a_blank_is_filled_in_and_not_taken_as_wrong(loss):
     full = np.outer(np.linspace(0.3, 1, 20), np.linspace(0.4, 1, 10))
     rng = np.random.default_rng(0)

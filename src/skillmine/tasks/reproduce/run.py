@@ -13,9 +13,8 @@ from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.result import Result
 from skillmine.simulation.design import require_whole
-from skillmine.tasks import reproduce_counts as counts
-from skillmine.tasks import reproduce_topics as topics
-from skillmine.tasks.reproduce_parts import Part
+from skillmine.tasks.reproduce import counts, topics
+from skillmine.tasks.reproduce.parts import Part
 
 _PARTS = ("topics", "sat", "causes", "six-skills", "fractions", "breakdown")
 

@@ -15,14 +15,14 @@ from skillmine.core.findings import Section
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
-from skillmine.models.factorisation import nmf
-from skillmine.models.factorisation.methods import Method
-from skillmine.models.factorisation.table import why_too_large
-from skillmine.models.topic_effect import topic_effect
+from skillmine.papers import nmf
+from skillmine.papers.dense import why_too_large
+from skillmine.papers.methods import Method
+from skillmine.papers.topic_effect import topic_effect
 from skillmine.report.charts import Band, Grid
 from skillmine.simulation.classes import SimulatedClass, draw_class
 from skillmine.simulation.design import Design
-from skillmine.tasks.reproduce_parts import Part, Row, Run, by_engine, compared, picture, runs
+from skillmine.tasks.reproduce.parts import Part, Row, Run, by_engine, compared, picture, runs
 
 _SAT_TOPICS = ("Mathematics", "Biology", "World History", "French")
 

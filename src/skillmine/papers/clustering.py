@@ -6,7 +6,7 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats, Ints
-from skillmine.models.factorisation.spectrum import leading_eigenvectors
+from skillmine.papers.spectrum import leading_eigenvectors
 
 CLUSTERINGS = ("kmeans", "hierarchical", "spectral")
 

@@ -12,8 +12,9 @@ from numpy.random import Generator
 
 from skillmine.core.arrays import Floats
 from skillmine.core.parallel import parallel_map
-from skillmine.models.factorisation import nmf
-from skillmine.models.factorisation.table import item_means
+from skillmine.models.factorisation.projection import Masked, grams
+from skillmine.papers import nmf
+from skillmine.papers.dense import item_means
 
 _RIDGE = 1e-9  # makes least squares solvable for a student with fewer answers than skills
 
@@ -55,9 +56,9 @@ def standard_error(folds: Floats) -> Floats:
     return np.asarray(folds.std(axis=0, ddof=1) / np.sqrt(len(folds)))
 
 
-def least_squares(data: nmf.Masked, weights: Floats) -> Floats:
+def least_squares(data: Masked, weights: Floats) -> Floats:
     """Equation 5 of the paper, on each student's answered items; returns student x skill."""
-    gram = nmf.grams(weights.T, data.seen).T + _RIDGE * np.eye(weights.shape[1])
+    gram = grams(weights.T, data.seen).T + _RIDGE * np.eye(weights.shape[1])
     return np.linalg.solve(gram, (data.values @ weights)[..., None])[..., 0]
 
 
@@ -67,8 +68,8 @@ def left_out_residuals(residuals: Floats, loadings: Floats) -> Floats:
     The model is residuals = loadings @ skills + noise, with skills and noise standard normal.
     Ridge regression has these in closed form, so no item needs a refit.
     """
-    data, rank = nmf.Masked.of(residuals), loadings.shape[1]
-    covariance = np.linalg.inv(nmf.grams(loadings.T, data.seen).T + np.eye(rank))
+    data, rank = Masked.of(residuals), loadings.shape[1]
+    covariance = np.linalg.inv(grams(loadings.T, data.seen).T + np.eye(rank))
     skills = (covariance @ (data.values @ loadings)[..., None])[..., 0]
     products = (loadings[:, :, None] * loadings[:, None]).reshape(len(loadings), -1)
     leverage = covariance.reshape(len(covariance), -1) @ products.T
@@ -78,7 +79,7 @@ def left_out_residuals(residuals: Floats, loadings: Floats) -> Floats:
 def _fold(shared: tuple[Floats, int], rng: Generator) -> list[tuple[float, float]]:
     answers, most = shared
     train, test = (answers[half] for half in np.array_split(rng.permutation(len(answers)), 2))
-    learning, testing, seen = nmf.Masked.of(train), nmf.Masked.of(test), ~np.isnan(test)
+    learning, testing, seen = Masked.of(train), Masked.of(test), ~np.isnan(test)
     scores = []
     for rank in range(1, most + 1):
         start = nmf.random_start(learning, rank, rng)

@@ -14,13 +14,16 @@ from skillmine.core.saved_model import SavedModel
 from skillmine.core.thresholds import SURE
 from skillmine.core.words import counted, listed
 from skillmine.items.keys import looks_miskeyed
-from skillmine.models.factorisation import barnes, nmf, scoring
-from skillmine.models.factorisation.clustering import CLUSTERINGS
-from skillmine.models.factorisation.methods import NMF_MODELS, Fit, Method, resampled, restarted
-from skillmine.models.factorisation.spectrum import parallel_analysis
-from skillmine.models.factorisation.stability import consensus, cophenetic_correlation
-from skillmine.models.factorisation.table import LARGE, Table, standardised, why_too_large
+from skillmine.models.factorisation import scoring, states
+from skillmine.models.factorisation.projection import LOSSES
+from skillmine.models.factorisation.scoring import NMF_MODELS
 from skillmine.models.scorers import score_students
+from skillmine.papers import barnes, nmf
+from skillmine.papers.clustering import CLUSTERINGS
+from skillmine.papers.dense import LARGE, DenseAnswers, standardised, why_too_large
+from skillmine.papers.methods import Fit, Method, resampled, restarted, saved_parameters
+from skillmine.papers.spectrum import parallel_analysis
+from skillmine.papers.stability import consensus, cophenetic_correlation
 from skillmine.simulation.design import require_between, require_whole
 from skillmine.tasks.engine_tables import MISKEYED, flag_warnings
 
@@ -78,7 +81,7 @@ def discover_by_paper_method(
 
     names, used = numbered("skill", method.skills), responses.items[table.used]
     means = np.nan_to_num(responses.success_rate(), nan=0.5)
-    parameters = scoring.parameters(method, table, best.weights, means)
+    parameters = saved_parameters(method, table, best.weights, means)
     saved = SavedModel.of(responses, names, model, "factorisation", verdict, parameters)
     mastery = score_students(scoring.load(saved), responses, predict=False).mastery
     levels = standardised(mastery[responses.answers_per_student() > 0])
@@ -134,7 +137,7 @@ def _checked(model: str, **settings: Any) -> dict[str, Any]:
             raise InputError(
                 f"'{name}' is a setting of {listed(_SERVES[name])}, not of '{model}'. Leave it out."
             )
-        choices = {"loss": nmf.LOSSES, "clustering": CLUSTERINGS}.get(name)
+        choices = {"loss": LOSSES, "clustering": CLUSTERINGS}.get(name)
         if choices and value not in choices:
             raise InputError(f"There is no {name} {value!r}. Choose from {listed(choices)}.")
     if "threshold" in given:
@@ -146,13 +149,13 @@ def _checked(model: str, **settings: Any) -> dict[str, Any]:
     return given
 
 
-def _table(responses: Responses, model: str) -> Table:
+def _table(responses: Responses, model: str) -> DenseAnswers:
     if reason := why_too_large(responses):
         raise InputError(
             f"The model '{model}' needs the whole table of students by items in memory: {reason}. "
             "Use the default model, which holds only the answers given, or a sample of the file."
         )
-    table = Table.of(responses)
+    table = DenseAnswers.of(responses)
     if table.used.sum() < 2:
         raise InputError(
             f"The model '{model}' needs two items whose answers vary between students, and this "
@@ -161,8 +164,8 @@ def _table(responses: Responses, model: str) -> Table:
     return table
 
 
-def _require_possible(model: str, skills: int, table: Table) -> None:
-    require_whole("skills", skills, 1, barnes.MOST_SKILLS if model == "barnes" else _MOST_SKILLS)
+def _require_possible(model: str, skills: int, table: DenseAnswers) -> None:
+    require_whole("skills", skills, 1, states.MOST_SKILLS if model == "barnes" else _MOST_SKILLS)
     students, items = table.answers.shape
     if skills > min(students, items):
         raise InputError(
@@ -181,7 +184,7 @@ def _require_possible(model: str, skills: int, table: Table) -> None:
         )
 
 
-def _verdict(method: Method, dimensions: int, certainty: float, table: Table) -> Verdict:
+def _verdict(method: Method, dimensions: int, certainty: float, table: DenseAnswers) -> Verdict:
     if dimensions < 2:
         return "one-ability" if dimensions else "no-structure"
     steady = certainty >= _STEADY and np.median((~np.isnan(table.answers)).sum(axis=0)) >= 50
@@ -208,7 +211,9 @@ def _headline(method: Method, verdict: Verdict, sure: int, items: int) -> str:
     )
 
 
-def _doubts(method: Method, best: Fit, table: Table, dimensions: int, *, asked: bool) -> list[str]:
+def _doubts(
+    method: Method, best: Fit, table: DenseAnswers, dimensions: int, *, asked: bool
+) -> list[str]:
     lines, (students, items) = [], table.answers.shape
     if not asked:
         lines.append(
@@ -236,7 +241,7 @@ def _doubts(method: Method, best: Fit, table: Table, dimensions: int, *, asked: 
     return lines
 
 
-def _item_table(responses: Responses, table: Table, certainty: pd.Series) -> pd.DataFrame:
+def _item_table(responses: Responses, table: DenseAnswers, certainty: pd.Series) -> pd.DataFrame:
     seen = responses.answers_per_item()
     flags = {
         "nobody answered": seen == 0,

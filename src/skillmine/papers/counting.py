@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats
-from skillmine.models.factorisation import wrapper
-from skillmine.models.factorisation.spectrum import Spectrum
-from skillmine.models.factorisation.stability import rank_survey
+from skillmine.papers import wrapper
+from skillmine.papers.spectrum import Spectrum
+from skillmine.papers.stability import rank_survey
 
 READS = {
     "engine": "the fewest skills that predict hidden answers as well as any",

@@ -1,7 +1,7 @@
 """The five methods behind one interface: answers in, a weight for each item and skill out."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,12 +9,13 @@ from numpy.random import Generator
 from skillmine.core.alignment import matching_order
 from skillmine.core.arrays import Bools, Floats
 from skillmine.core.parallel import parallel_map
-from skillmine.models.factorisation import barnes, nmf
-from skillmine.models.factorisation.clustering import cluster_items
-from skillmine.models.factorisation.spectrum import rotated_components
-from skillmine.models.factorisation.table import correlations
-
-NMF_MODELS = ("nmf", "nmf-conjunctive")
+from skillmine.models.factorisation import states
+from skillmine.models.factorisation.projection import Masked
+from skillmine.models.factorisation.scoring import NMF_MODELS
+from skillmine.papers import barnes, nmf
+from skillmine.papers.clustering import cluster_items
+from skillmine.papers.dense import DenseAnswers, correlations, item_means
+from skillmine.papers.spectrum import rotated_components
 
 
 class Fit(NamedTuple):
@@ -65,7 +66,7 @@ class Method:
         return np.asarray(size >= self.threshold * size.max(axis=1, keepdims=True))
 
     def _factorise(self, answers: Floats, rng: Generator, near: Floats | None) -> Fit:
-        data = nmf.Masked.of(answers if self.model == "nmf" else 1 - answers)
+        data = Masked.of(answers if self.model == "nmf" else 1 - answers)
         weights, skills = nmf.random_start(data, self.skills, rng)
         if near is not None:
             # Some noise stays, because multiplicative updates are slow to lift a weight from 0.
@@ -82,6 +83,25 @@ def restarted(method: Method, answers: Floats, rngs: list[Generator]) -> list[Fi
 def resampled(method: Method, answers: Floats, best: Fit, rngs: list[Generator]) -> Bools:
     """Refit to bootstrap samples of students; return sample x item x skill, in `best`'s order."""
     return np.array(parallel_map(_refit, (method, answers, best.weights), rngs))
+
+
+def saved_parameters(
+    method: Method, table: DenseAnswers, weights: Floats, means: Floats
+) -> dict[str, Any]:
+    """Return what scoring reads. `weights` covers the table's items, and `means` every item."""
+    saved: dict[str, Any] = {"weights": table.on_all_items(weights), "means": means}
+    if method.model in NMF_MODELS:
+        return saved | {"loss": method.loss}
+    if method.model != "barnes":
+        return saved | {"spreads": table.on_all_items(np.nanstd(table.answers, axis=0))}
+    q = weights > 0
+    passes = states.nearest_states(table.answers, q) @ states.ideal_answers(q)
+    seen, marks = ~np.isnan(table.answers), np.nan_to_num(table.answers)
+    rates = [
+        ((group * marks).sum(axis=0) + item_means(table.answers)) / ((group * seen).sum(axis=0) + 1)
+        for group in (1 - passes, passes)
+    ]
+    return saved | {"rates": table.on_all_items(np.transpose(rates)).T.clip(0, 1)}
 
 
 def _fit(shared: tuple[Method, Floats], rng: Generator) -> Fit:

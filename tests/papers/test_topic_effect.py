@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skillmine.models.topic_effect import topic_effect
+from skillmine.papers.topic_effect import topic_effect
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
 

@@ -10,28 +10,14 @@ from numpy.random import Generator
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats
-from skillmine.models.sampling.compiling import kernel
+from skillmine.core.compiling import kernel
+from skillmine.models.factorisation.projection import TINY, Masked, descend, grams
 
-LOSSES = ("kl", "frobenius")
 MOST_ITERATIONS = 2000  # as in R's NMF
 TOLERANCE = 1e-5  # stop when ten iterations lower the loss by less than this share
 SURVEY_TOLERANCE = 1e-4  # enough where only a curve over many fits is wanted
-_CHECK_EVERY, _SCORING_STEPS = 10, 100
+_CHECK_EVERY = 10
 _BLOCK_CELLS = 16_384  # a block of students stays in the processor's cache for both updates
-_TINY = float(np.finfo(float).eps)
-
-
-class Masked(NamedTuple):
-    """Answers as the updates want them."""
-
-    values: Floats  # student x item, 0 for a blank
-    seen: Floats  # student x item, 0 or 1; it has no rows if nothing is blank
-
-    @classmethod
-    def of(cls, answers: Floats) -> "Masked":
-        seen = ~np.isnan(answers)
-        values = np.ascontiguousarray(np.where(seen, answers, 0), dtype=float)
-        return cls(values, np.ascontiguousarray(seen[:0] if seen.all() else seen, dtype=float))
 
 
 class Factors(NamedTuple):
@@ -76,27 +62,7 @@ def factorise(
 
 def unit_weights(factors: Factors) -> Floats:
     """Return the weights with each skill's summing to 1, since NMF leaves their scale open."""
-    return factors.weights / np.maximum(factors.weights.sum(axis=0), _TINY)
-
-
-def skills_given(data: Masked, weights: Floats, loss: str) -> Floats:
-    """Return the student x skill factor that best fits the answers under fixed weights."""
-    # A fixed number of steps keeps a student's result independent of who else is scored.
-    fixed = np.ascontiguousarray(weights.T)
-    skills = np.ones((len(data.values), len(fixed)))
-    if loss == "kl":
-        cost = np.maximum(data.seen @ weights if len(data.seen) else weights.sum(axis=0), _TINY)
-        for _ in range(_SCORING_STEPS):
-            skills *= (data.values / np.maximum(skills @ fixed, _TINY)) @ weights / cost
-        return skills
-    by_skill, targets, gram = (
-        np.zeros(skills.shape[::-1]),
-        fixed @ data.values.T,
-        grams(fixed, data.seen),
-    )
-    for _ in range(_SCORING_STEPS):
-        _descend(by_skill, targets, gram)
-    return by_skill.T
+    return factors.weights / np.maximum(factors.weights.sum(axis=0), TINY)
 
 
 def _loss_offset(values: Floats, loss: str) -> float:
@@ -146,7 +112,7 @@ def _scale(factor: Floats, gain: Floats, cost: Floats) -> None:
     flat, gains, costs = factor.reshape(-1), gain.reshape(-1), cost.reshape(-1)
     for at in range(len(flat)):
         # The floor lets an entry grow again, and keeps every fitted value above zero.
-        flat[at] = max(flat[at] * gains[at] / max(costs[at], _TINY), _TINY)
+        flat[at] = max(flat[at] * gains[at] / max(costs[at], TINY), TINY)
 
 
 @kernel
@@ -171,36 +137,8 @@ def _frobenius_iterations(
 ) -> float:
     by_skill = np.array(skills.T, order="C")
     for _ in range(steps):
-        _descend(by_skill, weights @ values.T, grams(weights, seen))
+        descend(by_skill, weights @ values.T, grams(weights, seen))
         targets, gram = by_skill @ values, grams(by_skill, seen.T)
-        _descend(weights, targets, gram)
+        descend(weights, targets, gram)
     skills[:] = by_skill.T
     return float(((weights[:, None] * gram * weights).sum() / 2) - (weights * targets).sum())
-
-
-def grams(fixed: Floats, seen: Floats) -> Floats:
-    """Return fixed @ fixed.T over each row's seen columns, as skill x skill x (rows, or 1)."""
-    if not seen.size:
-        return (fixed @ fixed.T)[:, :, None]
-    products = (fixed[:, None] * fixed).reshape(-1, fixed.shape[1])
-    return (products @ seen.T).reshape(len(fixed), len(fixed), -1)
-
-
-@kernel
-def _descend(moving: Floats, targets: Floats, gram: Floats) -> None:
-    """Set each row of `moving` in turn to its best non-negative value."""
-    rank, columns = moving.shape
-    for skill in range(rank):
-        rest, row = targets[skill].copy(), moving[skill]
-        for other in range(rank):
-            pull, partner = gram[skill, other], moving[other]
-            if len(pull) == 1:
-                shared = pull[0]
-                for at in range(columns):
-                    rest[at] -= shared * partner[at]
-            else:
-                for at in range(columns):
-                    rest[at] -= pull[at] * partner[at]
-        own = np.broadcast_to(gram[skill, skill], (columns,))
-        for at in range(columns):
-            row[at] = max(row[at] + rest[at] / max(own[at], _TINY), 0.0)

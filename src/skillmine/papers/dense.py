@@ -12,7 +12,7 @@ MOST_ITEMS = 2_000  # several methods hold an items x items matrix
 LARGE = 200_000  # cells, from which work is repeated fewer times
 
 
-class Table(NamedTuple):
+class DenseAnswers(NamedTuple):
     """The items whose answers vary, and the students who answered any of them."""
 
     answers: Floats  # student x item, NaN for a blank

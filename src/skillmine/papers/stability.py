@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy.cluster.hierarchy import cophenet, linkage
 
 from skillmine.core.arrays import Floats
-from skillmine.models.factorisation.methods import Fit, Method, restarted
+from skillmine.papers.methods import Fit, Method, restarted
 
 
 def consensus(fits: list[Fit]) -> Floats:

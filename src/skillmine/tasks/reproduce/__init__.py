@@ -1,0 +1,5 @@
+"""The `reproduce` command."""
+
+from skillmine.tasks.reproduce.run import reproduce
+
+__all__ = ["reproduce"]
