@@ -16,14 +16,14 @@ from skillmine.core.alignment import items_right
 from skillmine.core.gain import paired_gain
 from skillmine.files.answers import read_responses
 from skillmine.files.q_matrix import read_q
-from skillmine.models.afm.comparison import held_out_scores
-from skillmine.models.afm.fitting import Spreads, fit
+from skillmine.models.afm.cross_validation import held_out_log_likelihoods
+from skillmine.models.afm.fitting import PriorSds, fit
 from skillmine.models.afm.log import Log, SkillMap
 from skillmine.simulation.tutor_log import LogDesign, draw_log, flawed
 
 DATA = SHARED / "data"
 REAL = {"assistments17-part": ".csv", "assistments09": ".csv.gz"}
-PRIORS = Spreads(ability=1.0, easiness=1.0, rate=0.1, difficulty=0.0, aptitude=0.0, intercept=1.0)
+PRIORS = PriorSds(ability=1.0, easiness=1.0, rate=0.1, difficulty=0.0, aptitude=0.0, intercept=1.0)
 SOLVERS = ("newton-cg", "liblinear", "lbfgs")
 EQUAL_LOSS = 1e-5  # for each answer
 SEEDS = range(3)
@@ -137,7 +137,7 @@ def real():
         # An item that only the withheld students met keeps its given skills.
         ours = result.q.reindex(q.index).fillna(q).fillna(0)
         maps = SkillMap.one_skill(log.items), SkillMap.of(q), SkillMap.of(ours)
-        scores = [held_out_scores(parts, (each, Spreads())) for each in maps]
+        scores = [held_out_log_likelihoods(parts, (each, PriorSds())) for each in maps]
         answers, gain = len(parts[1].item), paired_gain(scores[2], scores[1])
         row(
             name,
@@ -199,7 +199,7 @@ def write_log(size, folder):
     drawn.table().to_csv(folder / "log.csv", index=False)
     flawed(drawn.q, rng).to_csv(folder / "q.csv")
     design = Log.of(drawn.responses).under(SkillMap.of(drawn.q))
-    return timed(fit, design, Spreads())[0]
+    return timed(fit, design, PriorSds())[0]
 
 
 def growth():

@@ -9,6 +9,7 @@ import skillmine
 from skillmine import InputError
 from skillmine.core.alignment import items_right
 from skillmine.simulation.tutor_log import LogDesign, draw_log, flawed
+from skillmine.tasks.learn.comparison import best_of
 
 
 def drawn(**settings):
@@ -31,8 +32,10 @@ def fitted(log=SMALL, q=Q, **options):
     return learn(log, q, search="none", **options)
 
 
-def said(result, words):
-    return any(words in warning for warning in result.warnings)
+def noted(result, kind):
+    """Return the facts of the warning or advice of this kind, if there is one."""
+    notes = result.findings.warnings + result.findings.advice
+    return next((note.facts for note in notes if getattr(note, "kind", "") == kind), None)
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +147,7 @@ def test_a_students_score_rests_on_their_own_answers_in_order(mended):
 
 def test_discover_says_which_attempt_it_used_and_points_to_learn():
     result = skillmine.discover(SMALL, skills=2, model="nmf", jobs=1)
-    assert "first" in result.findings.responses.reading and said(result, "skillmine learn")
+    assert "first" in str(result.findings.responses.reading) and "learn" in str(result.warnings)
 
 
 def test_unsorted_times_are_sorted_and_tied_ones_keep_their_rows(plain):
@@ -160,7 +163,7 @@ def test_items_with_no_skill_are_flagged_and_keep_their_answers():
     q.loc["item2"] = 0
     result = fitted(q=q)
     assert set(result.items.index[result.items["flag"] == "no skill"]) == {"item1", "item2"}
-    assert result.statistics["answers"] == len(SMALL) and said(result, "no skill for")
+    assert result.statistics["answers"] == len(SMALL) and noted(result, "untagged-answers")
 
 
 def test_a_mis_keyed_item_is_flagged():
@@ -184,22 +187,53 @@ def test_a_skill_with_one_answer_and_a_student_with_none():
     result = learn(pd.concat([SMALL, extra]), q)
     skill = result.tables["skills"].loc["rare"]
     assert skill["flag"] == "too little data" and np.isnan(skill["rate_standard_error"])
-    assert said(result, "practised rare") and result.mastery.notna().all(axis=None)
+    assert noted(result, "rare-skills")["skills"] == ("rare",)
+    assert result.mastery.notna().all(axis=None)
     assert result.tables["practice"].loc["absent"].sum() == 0
 
 
 def test_a_small_class_is_fitted_but_not_searched():
     result = learn(LOG.iloc[: 12 * 60], FLAWED)
-    assert result.changes.empty and said(result, "needs 30") and result.verdict != "clear"
+    assert result.changes.empty and noted(result, "no-search") and result.verdict != "clear"
 
 
 def test_a_search_on_few_students_says_that_it_can_miss_faults(mended):
-    assert said(learn(SMALL, FLAWED), "unnoticed") and not said(mended, "unnoticed")
+    assert noted(learn(SMALL, FLAWED), "small-search") and not noted(mended, "small-search")
+
+
+def test_a_split_that_nearly_passed_leaves_the_count_in_doubt():
+    log, q = drawn(students=90, topic_sd=0.6)
+    result = learn(log, q.iloc[:, :3].assign(skill3=q["skill3"] | q["skill4"]))
+    assert result.skills == 3 and result.verdict == "weak"
+    assert "skill3" in noted(result, "count-in-doubt")["skills"]
+
+
+def test_the_best_of_several_tests_passes_no_more_often_than_one():
+    z = np.random.default_rng(10).normal(size=(4000, 4))
+    assert np.mean([best_of(each) > 1.645 for each in z]) == pytest.approx(0.05, abs=0.01)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_test_sat_once_is_not_a_practice_log(shuffled):
+    once = drawn(learning_rate=0, steps=100)[0].drop_duplicates(["student", "item"])
+    result = fitted(once if shuffled else once.sort_values("item"))
+    assert result.verdict == "weak" and noted(result, "use-a-test-model")
+    assert not result.tables["skills"]["can_be_judged"].any()
+
+
+def test_advice_comes_from_skills_that_can_be_judged():
+    failed = pd.DataFrame({"student": LOG["student"].unique()[:20], "item": "lone", "correct": 0})
+    q = Q.assign(rare=0)
+    q.loc["lone"] = [0, 0, 0, 0, 1]
+    result = fitted(pd.concat([SMALL, failed]), q)
+    assert result.mastery["rare"].mean() < 0.3 and "rare" not in noted(result, "reteach")["skills"]
+    assert "rare" in noted(result, "cannot-be-judged")["skills"]
 
 
 def test_an_account_that_swamps_the_log_is_named(plain):
     result = fitted(pd.concat([SMALL, LOG.iloc[-2000:].assign(student="demo")]))
-    assert said(result, "'demo' gave 45%") and not said(plain, "gave")
+    assert noted(result, "dominant-student")["student"] == "demo"
+    assert not noted(plain, "dominant-student")
 
 
 @pytest.mark.parametrize(
@@ -208,13 +242,13 @@ def test_an_account_that_swamps_the_log_is_named(plain):
         (LOG.iloc[:120], {}, "2 students with answers, which is fewer than the 3 folds"),
         (SMALL[SMALL["item"] < "item11"], {}, "2 items with answers"),
         (SMALL.assign(correct=1), {}, "same mark"),
-        (SMALL, {"folds": 1}, "--folds must be"),
+        (SMALL, {"folds": 1}, "folds= must be"),
         (SMALL, {"search": "best"}, "no search 'best'"),
-        (SMALL, {"search": "factors"}, "Give --factors"),
+        (SMALL, {"search": "factors"}, "Give factors="),
         (SMALL, {"search": "none", "factors": Q}, "factors are for a search"),
         (SMALL, {"factors": Q.rename(index=lambda name: f"x{name}x")}, "None of its items"),
         (SMALL, {"factors": 0 * Q}, "No item has a factor"),
-        (SMALL, {"kc_name": "new"}, "Give --kc-template"),
+        (SMALL, {"kc_name": "new"}, "Give kc_template="),
         (SMALL, {"attempt": "first"}, "every attempt"),
     ],
 )

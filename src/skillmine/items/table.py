@@ -20,6 +20,7 @@ class Flag(StrEnum):
     CONSTANT = "everyone got the same mark"
     MISKEYED = "looks mis-keyed"
     MEASURES_NOTHING = "measures nothing"
+    NO_SKILL = "no skill"
 
 
 _ADVICE = {

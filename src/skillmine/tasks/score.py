@@ -12,10 +12,10 @@ import pandas as pd
 from skillmine.core import progress
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Section, Verdict
+from skillmine.core.notes import Command, Note, Option, phrase
 from skillmine.core.parallel import Scheduler, width, workers
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer
-from skillmine.core.words import counted
 from skillmine.files.answers import read_in_parts
 from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import staged
@@ -76,7 +76,11 @@ def score(
     if scorer.uses_every_attempt:
         reading.setdefault("attempt", "all")
     elif reading.get("attempt") == "all":
-        raise InputError("Only a model from learn uses every attempt. Give first, last or best.")
+        raise InputError(
+            "Only a model from {learn} uses every attempt. Give {cures:or}.",
+            learn=Command("learn"),
+            cures=[Option("attempt", each) for each in ("first", "last", "best")],
+        )
     if out is not None:
         require_no_report(Path(out), "score")
     scoring = _Scoring(saved, scorer, predict, sources)
@@ -104,7 +108,8 @@ def _saved(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]
         return read_model(Path(model)), [Path(model)]
     if not isinstance(model, Result) or model.findings.saved_model is None:
         raise InputError(
-            "The model must be a model.json, or a result of discover, check, fit or learn."
+            "The model must be a model.json, or a result of {commands:or}.",
+            commands=map(Command, ("discover", "check", "fit", "learn")),
         )
     return model.findings.saved_model, []
 
@@ -143,19 +148,27 @@ class _Scoring:
     def findings(self) -> Findings:
         saved = self.saved
         means = pd.DataFrame({"skill": saved.skills, "mean": (self.total / self.students).round(2)})
-        caution = (_CAUTIONS[saved.verdict],) if saved.verdict in _CAUTIONS else ()
-        lines: tuple[str, ...] = (f"A student's figure is {self.scorer.mastery_scale}.",)
+        caution = (
+            [Note(saved.verdict, _CAUTIONS[saved.verdict])] if saved.verdict in _CAUTIONS else []
+        )
+        lines = [Note("scale", "A student's figure is {scale}.", scale=self.scorer.mastery_scale)]
         if len(means) > _SHOWN_SKILLS:
-            lines += (f"These are the first {_SHOWN_SKILLS} of {len(means):,} skills.",)
-        section = Section("Mastery, averaged over these students", lines, means[:_SHOWN_SKILLS])
+            first = "These are the first {shown} of {skills} skills."
+            lines.append(phrase(first, shown=_SHOWN_SKILLS, skills=len(means)))
+        section = Section("Mastery, averaged over these students", (*lines,), means[:_SHOWN_SKILLS])
         return Findings(
             command="score",
-            headline=f"Scored {counted(self.students, 'student')} on "
-            f"{counted(len(saved.skills), 'skill')}, from {counted(self.answers, 'answer')}.",
+            headline=Note(
+                "scored",
+                "Scored {students:#student} on {skills:#skill}, from {answers:#answer}.",
+                students=self.students,
+                skills=len(saved.skills),
+                answers=self.answers,
+            ),
             model=saved.model,
             verdict=cast(Verdict, saved.verdict),
             skills=len(saved.skills),
-            warnings=caution + self.last.warnings + self.match.warnings(),
+            warnings=(*caution, *self.last.warnings, *self.match.warnings()),
             statistics={"students": self.students, "answers": self.answers},
             mastery_scale=self.scorer.mastery_scale,
             sections=(section,) if saved.skills else (),

@@ -5,12 +5,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from skillmine.models.afm.comparison import assess
+from skillmine.models.afm.cross_validation import cross_validate
 from skillmine.models.afm.curves import learning_curves, skill_table
-from skillmine.models.afm.fitting import CLASSIC, Spreads, fit, fit_with_spreads
+from skillmine.models.afm.fitting import CLASSIC, PriorSds, fit, fit_empirical_bayes
 from skillmine.models.afm.log import Log, SkillMap
 
-FREE = Spreads(np.inf, np.inf, np.inf, 0.0, 0.0, np.inf)
+FREE = PriorSds(np.inf, np.inf, np.inf, 0.0, 0.0, np.inf)
 
 
 def dense_blocks(log, skill_map):
@@ -30,7 +30,7 @@ def fitted_to(share, steps, skill_of_student):
     item = np.asarray(skill_of_student, dtype=np.int32)[student]
     log = Log(student, item, np.float32(share).ravel(), len(skill_of_student), item.max() + 1)
     skill_map = SkillMap.skill_per_item(pd.Index([f"s{each}" for each in range(log.items)]))
-    return fit_with_spreads(log.under(skill_map), Spreads())
+    return fit_empirical_bayes(log.under(skill_map), PriorSds())
 
 
 def test_practice_is_counted_for_each_student_and_skill(small):
@@ -63,10 +63,10 @@ def test_the_full_model_reaches_the_bounded_optimum(small):
     # Students get worse at the first skill, so its rate must stop at 0.
     share = np.where(practice[:, 0] > 12, 0, log.share).astype(np.float32)
     aptitudes = (students[:, :, None] * needs[:, None]).reshape(len(share), -1)
-    spreads = Spreads()
+    prior_sds = PriorSds()
     blocks = [practice, np.ones((len(share), 1)), students, needs, np.eye(12)[log.item], aptitudes]
     names = "rate", "intercept", "ability", "easiness", "difficulty", "aptitude"
-    columns = np.hstack([getattr(spreads, n) * b for n, b in zip(names, blocks, strict=True)])
+    columns = np.hstack([getattr(prior_sds, n) * b for n, b in zip(names, blocks, strict=True)])
 
     def loss(x):
         logit = columns @ x
@@ -75,7 +75,9 @@ def test_the_full_model_reaches_the_bounded_optimum(small):
     bounds = [(0, None)] * 3 + [(None, None)] * (columns.shape[1] - 3)
     start = np.zeros(len(bounds))
     peer = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-13})
-    ours = fit(Log(log.student, log.item, share, 40, 12).under(skill_map), spreads, tolerance=1e-9)
+    ours = fit(
+        Log(log.student, log.item, share, 40, 12).under(skill_map), prior_sds, tolerance=1e-9
+    )
     assert ours.converged and ours.parameters.rate[0] == 0
     assert ours.trace[-1] == pytest.approx(peer.fun, abs=1e-3)
     assert (np.diff(ours.trace) <= 0).all()
@@ -83,9 +85,9 @@ def test_the_full_model_reaches_the_bounded_optimum(small):
 
 def test_true_parameters_are_recovered_within_their_errors(large):
     drawn, design = large
-    fitted = fit_with_spreads(design, Spreads())
-    assert fitted.spreads.ability == pytest.approx(0.8, abs=0.1)
-    assert fitted.spreads.aptitude == pytest.approx(0.7, abs=0.1)
+    fitted = fit_empirical_bayes(design, PriorSds())
+    assert fitted.prior_sds.ability == pytest.approx(0.8, abs=0.1)
+    assert fitted.prior_sds.aptitude == pytest.approx(0.7, abs=0.1)
     assert np.corrcoef(fitted.parameters.difficulty, drawn.items["difficulty"])[0, 1] > 0.85
     table = skill_table(fitted, learning_curves(fitted))
     z = (table["learning_rate"] - drawn.skills["learning_rate"]) / table["rate_standard_error"]
@@ -94,7 +96,7 @@ def test_true_parameters_are_recovered_within_their_errors(large):
 
 def test_curves_are_the_shares_right_at_each_opportunity(large):
     drawn, design = large
-    curves = learning_curves(fit(design, Spreads())).set_index(["skill", "opportunity"])
+    curves = learning_curves(fit(design, PriorSds())).set_index(["skill", "opportunity"])
     log = drawn.table().assign(skill=drawn.q.idxmax(axis=1).to_numpy()[drawn.responses.item])
     log["opportunity"] = log.groupby(["student", "skill"], observed=True).cumcount() + 1
     expected = log.groupby(["skill", "opportunity"])["correct"].agg(["size", "mean"])
@@ -132,6 +134,6 @@ def test_cross_validation_holds_out_what_it_scores():
     item, share = rng.integers(300, size=1800, dtype=np.int32), np.float32(rng.random(1800) < 0.5)
     log = Log(student, item, share, 60, 300)
     per_item = SkillMap.skill_per_item(pd.Index(map(str, range(300))))
-    (assessed,) = assess(log, [(per_item, CLASSIC)], 3, rng)
-    assert -assessed.log_likelihood / 1800 < 0.62
-    assert -assessed.by_student.sum() / 1800 > 0.69 < -assessed.by_item.sum() / 1800
+    (validated,) = cross_validate(log, [(per_item, CLASSIC)], 3, rng)
+    assert -validated.log_likelihood / 1800 < 0.62
+    assert -validated.by_student.sum() / 1800 > 0.69 < -validated.by_item.sum() / 1800

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import skillmine
 from skillmine.files.model_json import read_model
-from skillmine.models.afm.fitting import Spreads, fit_with_spreads
+from skillmine.models.afm.fitting import PriorSds, fit_empirical_bayes
 from skillmine.models.afm.scoring import AfmScorer, load
 
 SAVED = Path(__file__).parents[2] / "fixtures/format-1/afm.json"
@@ -46,7 +46,7 @@ def test_a_damaged_file_is_refused(damage):
 
 def test_mastery_is_calibrated_against_the_truth(large):
     drawn, design = large
-    scorer = AfmScorer.of(fit_with_spreads(design, Spreads()))
+    scorer = AfmScorer.of(fit_empirical_bayes(design, PriorSds()))
     mastery = scorer.score(drawn.responses, predict=False).mastery.ravel()
     truth = drawn.mastery.to_numpy().ravel()
     assert np.corrcoef(mastery, truth)[0, 1] > 0.85

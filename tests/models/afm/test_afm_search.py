@@ -7,13 +7,13 @@ import pytest
 from skillmine.core.alignment import items_right
 from skillmine.models.afm.changes import Change
 from skillmine.models.afm.discovery import discovered
-from skillmine.models.afm.fitting import Spreads, fit
+from skillmine.models.afm.fitting import PriorSds, fit
 from skillmine.models.afm.log import Log, SkillMap
+from skillmine.models.afm.problem_sets import problem_set_changes
+from skillmine.models.afm.recommendation import recommend, sampled
 from skillmine.models.afm.residuals import Residuals
 from skillmine.models.afm.search import search
-from skillmine.models.afm.spectral import leading_direction
-from skillmine.models.afm.strands import strand_changes
-from skillmine.models.afm.study import sampled, study
+from skillmine.models.afm.spectral import eigenvector
 from skillmine.models.afm.transfer import _transfer, transfer_changes
 from skillmine.simulation.tutor_log import LogDesign, draw_log, flawed
 
@@ -41,7 +41,7 @@ def kinds(found):
 
 def test_a_merged_skill_and_mis_tagged_items_are_mended(rng):
     right, found = searched(log_of(rng), flawed(Q, rng), rng)
-    assert right >= 0.95 and kinds(found) >= {"split", "move"} and found.settled
+    assert right >= 0.95 and kinds(found) >= {"split", "move"} and found.converged
 
 
 def test_transfer_of_practice_mends_a_map_where_students_have_no_aptitudes(rng):
@@ -74,7 +74,7 @@ def test_discovery_finds_the_skills(rng):
 
 def test_the_students_set_aside_have_no_say_in_the_search(rng):
     log, starts = log_of(rng, students=300), {"given": SkillMap.of(flawed(Q, rng))}
-    first = study(log, starts, None, "all", np.random.default_rng(11))
+    first = recommend(log, starts, None, "all", np.random.default_rng(11))
     searching = {row.tobytes() for row in first.parts[0].item.reshape(-1, 70)}
     aside = np.repeat([row.tobytes() not in searching for row in log.item.reshape(-1, 70)], 70)
     assert aside.sum() == first.test.answers == 60 * 70
@@ -83,16 +83,16 @@ def test_the_students_set_aside_have_no_say_in_the_search(rng):
     other = log_of(rng, starts["given"].frame(Q.index), students=300)
     item, share = np.where(aside, other.item, log.item), np.where(aside, other.share, log.share)
     mixed = Log(log.student, item, share, 300, 32)
-    second = study(mixed, starts, None, "all", np.random.default_rng(11))
+    second = recommend(mixed, starts, None, "all", np.random.default_rng(11))
     np.testing.assert_array_equal(first.found.skill_map.tags, second.found.skill_map.tags)
-    assert first.changed and not second.changed and second.recommended is starts["given"]
+    assert first.changed and not second.changed and second.skill_map is starts["given"]
 
 
 def test_problem_sets_show_as_strands_only_if_practised_apart(rng):
     def offered(item):
         student = np.repeat(np.arange(50, dtype=np.int32), 20)
         log = Log(student, np.int32(item).ravel(), np.ones(1000, np.float32), 50, 12)
-        changes = strand_changes(log.under(SkillMap.one_skill(12)), rng)
+        changes = problem_set_changes(log.under(SkillMap.one_skill(12)), rng)
         return {tuple(change.items) for change in changes}
 
     in_sets = np.hstack([rng.integers(5, size=(50, 10)), rng.integers(5, 12, size=(50, 10))])
@@ -112,9 +112,9 @@ def test_the_transfer_product_matches_its_matrix(rng):
 
 def test_the_leading_direction_is_the_top_eigenvector(rng):
     matrix = np.cov(rng.normal(size=(40, 80)) + rng.normal(size=80)) - 3 * np.eye(40)
-    found = leading_direction(lambda vector: matrix @ vector, 40, rng)
+    found = eigenvector(lambda vector: matrix @ vector, 40, rng)
     assert abs(found @ np.linalg.eigh(matrix)[1][:, -1]) == pytest.approx(1)
-    assert np.isfinite(leading_direction(np.zeros_like, 4, rng)).all()
+    assert np.isfinite(eigenvector(np.zeros_like, 4, rng)).all()
 
 
 def test_a_change_does_to_a_map_what_it_would_to_a_matrix(rng):
@@ -140,12 +140,12 @@ def test_a_long_log_is_sampled_by_whole_students(rng):
 
 def test_thirty_thousand_items_need_no_item_by_item_matrix(rng):
     drawn = draw_log(LogDesign(students=600, items=30_000, skills=2), rng)
-    fitted = fit(Log.of(drawn.responses).under(SkillMap.of(drawn.q)), Spreads())
+    fitted = fit(Log.of(drawn.responses).under(SkillMap.of(drawn.q)), PriorSds())
     tracemalloc.start()
     try:
         Residuals(fitted).changes(rng)
         transfer_changes(fitted, rng)
-        strand_changes(fitted.design, rng)
+        problem_set_changes(fitted.design, rng)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 import numpy as np
@@ -11,10 +12,16 @@ from skillmine.core.arrays import Ints
 from skillmine.models.afm.log import SkillMap
 
 FEWEST_ITEMS = 3  # of a skill that no factor vouches for
-WORTH_A_TRIAL = 3.0  # log evidence, on the students who suggest a change
+LEAST_EVIDENCE = 3.0  # log evidence, on the students who suggest a change
 MOST_RETAGS = 3_000  # from one source in one round; the rest wait for the next
 
 Kind = Literal["move", "add", "drop", "split", "merge", "new skill"]
+
+
+class Source(StrEnum):
+    RESIDUALS = "residual correlations"
+    TRANSFER = "transfer of practice"
+    ORDER = "the order of practice"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +33,7 @@ class Change:
     loses: tuple[int, ...] = ()
     gains: int | None = None
     name: str = ""  # for the skill that it makes; a number is added if that is taken
-    suggested_by: str = "residual correlations"
+    suggested_by: Source | str = Source.RESIDUALS  # a plain string is the name of a factor
 
     @property
     def makes_skill(self) -> bool:

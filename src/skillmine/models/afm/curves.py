@@ -1,17 +1,26 @@
 """Learning curves, and what each says about its skill."""
 
+from enum import StrEnum
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from skillmine.core.arrays import Floats
+from skillmine.core.thresholds import CONVINCING
 from skillmine.models.afm.fitting import Fit
 
-TOO_LITTLE_DATA, ALREADY_KNOWN = "too little data", "already known"
-NO_LEARNING, STILL_HARD = "no learning", "still hard"
+
+class CurveFlag(StrEnum):
+    TOO_LITTLE_DATA = "too little data"
+    ALREADY_KNOWN = "already known"
+    NO_LEARNING = "no learning"
+    STILL_HARD = "still hard"
+    LEARNT = ""
+
 
 # DataShop's defaults.
-FEWEST_STUDENTS, _FEWEST_POINTS = 10, 3
+STUDENTS_FOR_A_POINT, _FEWEST_POINTS = 10, 3
 _KNOWN, _HARD, _FLAT = 0.8, 0.6, 0.001
 _LARGE_GAIN = 1.0  # in logits, over a whole curve
 
@@ -38,17 +47,17 @@ def learning_curves(fitted: Fit) -> pd.DataFrame:
             "fitted": np.bincount(point, design.by_entry(expit(fitted.logits()))) / students,
         }
     )
-    enough = students >= np.minimum(FEWEST_STUDENTS, students[first[skill]] / 2)
+    enough = students >= np.minimum(STUDENTS_FOR_A_POINT, students[first[skill]] / 2)
     return curves[enough].reset_index(drop=True)
 
 
 def skill_table(fitted: Fit, curves: pd.DataFrame) -> pd.DataFrame:
     """Describe and flag each skill."""
     skill_map, rows, parameters = fitted.design.skill_map, fitted.design.rows, fitted.parameters
-    solid = dict(list(curves[curves["students"] >= FEWEST_STUDENTS].groupby("skill")))
+    crowded = dict(list(curves[curves["students"] >= STUDENTS_FOR_A_POINT].groupby("skill")))
     errors = _rate_errors(fitted)
     flags = [
-        _flag(solid.get(name), rate, error)
+        _flag(crowded.get(name), rate, error)
         for name, rate, error in zip(skill_map.names, parameters.rate, errors, strict=True)
     ]
     return pd.DataFrame(
@@ -59,32 +68,34 @@ def skill_table(fitted: Fit, curves: pd.DataFrame) -> pd.DataFrame:
             "easiness": parameters.easiness,
             "learning_rate": parameters.rate,
             "rate_standard_error": errors,
-            "flag": pd.array(flags, dtype=str),
+            "flag": pd.array([*map(str, flags)], dtype=str),
+            "can_be_judged": [flag != CurveFlag.TOO_LITTLE_DATA for flag in flags],
         },
         pd.Index(skill_map.names, dtype=str, name="skill"),
     )
 
 
-def _flag(curve: pd.DataFrame | None, rate: float, rate_error: float) -> str:
+def _flag(curve: pd.DataFrame | None, rate: float, rate_error: float) -> CurveFlag:
     if curve is None or len(curve) < _FEWEST_POINTS:
-        return TOO_LITTLE_DATA
+        return CurveFlag.TOO_LITTLE_DATA
     overall = np.average(curve["observed"], weights=curve["students"])
     if min(curve["observed"].iloc[0], overall) > _KNOWN:
-        return ALREADY_KNOWN
-    if rate < max(_FLAT, 2 * rate_error):
+        return CurveFlag.ALREADY_KNOWN
+    margin = CONVINCING * rate_error
+    if rate < max(_FLAT, margin):
         # A flat curve is evidence against learning only if a steep one would have shown.
         typical = np.average(curve["opportunity"] - 1, weights=curve["students"])
-        return (
-            NO_LEARNING if (rate + 2 * rate_error) * 2 * typical < _LARGE_GAIN else TOO_LITTLE_DATA
-        )
+        flat = (rate + margin) * 2 * typical < _LARGE_GAIN
+        return CurveFlag.NO_LEARNING if flat else CurveFlag.TOO_LITTLE_DATA
     last = curve.iloc[-_FEWEST_POINTS:]
-    return STILL_HARD if np.average(last["fitted"], weights=last["students"]) < _HARD else ""
+    hard = np.average(last["fitted"], weights=last["students"]) < _HARD
+    return CurveFlag.STILL_HARD if hard else CurveFlag.LEARNT
 
 
 def _rate_errors(fitted: Fit) -> Floats:
     """Return rough standard errors of the rates, from change within each student; NaN if none."""
     design, rows = fitted.design, fitted.design.rows
-    weight = design.by_entry(fitted.slope.weight)
+    weight = design.by_entry(fitted.derivatives.weight)
     total, first, second = (
         np.bincount(rows.pair, weight * rows.practice**power, len(rows.pair_skill))
         for power in range(3)

@@ -16,7 +16,7 @@ from skillmine.core import progress
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.responses import numbered
 from skillmine.models.afm.changes import FEWEST_ITEMS
-from skillmine.models.afm.fitting import Spreads, fit, fit_with_spreads
+from skillmine.models.afm.fitting import PriorSds, fit, fit_empirical_bayes
 from skillmine.models.afm.log import Log, SkillMap
 from skillmine.models.afm.residuals import Residuals
 
@@ -28,13 +28,13 @@ def discovered(log: Log, rng: Generator) -> SkillMap:
     """Cluster the items by their residuals, with one skill for each item."""
     progress.announce("Discovering a first map")
     seen = np.unique(log.item)
-    single = fit_with_spreads(log.under(SkillMap.one_skill(log.items)), Spreads(aptitude=0.0))
+    single = fit_empirical_bayes(log.under(SkillMap.one_skill(log.items)), PriorSds(aptitude=0.0))
     loadings = _loadings(Residuals(single), log.students, rng)[seen]
     if not loadings.shape[1]:
         return single.design.skill_map
     skill = _clusters(loadings, rng)
     for _ in range(_PASSES):
-        fitted = fit(log.under(_map_of(seen, skill, log.items)), Spreads(), tolerance=1e-4)
+        fitted = fit(log.under(_map_of(seen, skill, log.items)), PriorSds(), tolerance=1e-4)
         skill = Residuals(fitted).best_skills()
     return _map_of(seen, skill, log.items)
 
@@ -49,7 +49,7 @@ def _loadings(residuals: Residuals, students: int, rng: Generator) -> Floats:
     item = np.repeat(np.arange(items), np.diff(cells.first))
     # Scaled both ways, so that neither a common item nor a busy student makes a component.
     by_item, by_student = np.bincount(item, cells.weight), np.bincount(cells.column, cells.weight)
-    scaled = cells.pull / np.sqrt(
+    scaled = cells.gradient / np.sqrt(
         (by_item + by_item.mean())[item] * (by_student + by_student.mean())[cells.column]
     )
 
@@ -58,9 +58,9 @@ def _loadings(residuals: Residuals, students: int, rng: Generator) -> Floats:
         table = sparse.csr_array((values, cells.column, cells.first), (items, students))
         return svds(table, count, tol=1e-3, v0=rng.standard_normal(min(table.shape)))[:2]
 
-    vectors, strengths = components(scaled, most)
+    vectors, singular_values = components(scaled, most)
     by_chance = components(scaled * rng.choice([-1, 1], len(scaled)), 1)[1][0]
-    return np.asarray(vectors[:, strengths > by_chance])
+    return np.asarray(vectors[:, singular_values > by_chance])
 
 
 def _clusters(loadings: Floats, rng: Generator) -> Ints:

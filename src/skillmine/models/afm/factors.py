@@ -17,17 +17,16 @@ def factor_changes(skill_map: SkillMap, factors: SkillMap) -> list[Change]:
     for factor, name in enumerate(factors.names):
         has = factors.needing([factor])
         items, within = np.flatnonzero(has), has[tag_item]
-        source = f"the factor '{name}'"
         inside = np.bincount(tag_skill[within], minlength=skill_map.skills)
         for skill in np.flatnonzero((inside > 0) & (inside < size)).tolist():
             part = tag_item[within & (tag_skill == skill)]
             new_name = f"{skill_map.names[skill]} - {name}"
-            changes.append(Change("split", part, (skill,), None, new_name, source))
+            changes.append(Change("split", part, (skill,), None, new_name, name))
         whole = np.flatnonzero((inside > 0) & (inside == size))
         if len(whole) > 1:
             largest, *rest = whole[np.argsort(-size[whole], kind="stable")].tolist()
             merged = np.flatnonzero(skill_map.needing(rest))
-            changes.append(Change("merge", merged, tuple(rest), largest, suggested_by=source))
+            changes.append(Change("merge", merged, tuple(rest), largest, suggested_by=name))
         if 0 < len(items) < len(has) and not (size[whole] == len(items)).any():
-            changes.append(Change("new skill", items, name=name, suggested_by=source))
+            changes.append(Change("new skill", items, name=name, suggested_by=name))
     return changes

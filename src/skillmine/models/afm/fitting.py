@@ -18,11 +18,11 @@ from skillmine.models.afm.log import Design, Log, SkillMap
 
 _MOST_ITERATIONS, _MOST_CG_STEPS = 100, 60
 _LEAST_SD, _MOST_SD = 0.05, 4.0
-_ANSWERS_FOR_SPREADS = 200_000  # two numbers need no more
+_ANSWERS_FOR_SDS = 200_000  # two numbers need no more
 _NO_OFFSET = np.empty(0)
 
 
-class Spreads(NamedTuple):
+class PriorSds(NamedTuple):
     """The standard deviation of each effect's normal prior: 0 leaves it out, inf leaves it free."""
 
     ability: float = 0.8
@@ -34,7 +34,7 @@ class Spreads(NamedTuple):
 
 
 # As in DataShop, only the students are penalised; the other priors just keep estimates finite.
-CLASSIC = Spreads(ability=1.0, easiness=30.0, rate=30.0, difficulty=0.0, aptitude=0.0)
+CLASSIC = PriorSds(ability=1.0, easiness=30.0, rate=30.0, difficulty=0.0, aptitude=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,35 +46,35 @@ class Parameters:
     easiness: Floats  # (skills,)
     rate: Floats  # (skills,)
     difficulty: Floats  # (items,)
-    spreads: Spreads
+    prior_sds: PriorSds
 
     def item_easiness(self) -> Floats:
         """Return each item's logit for a middling student with no practice."""
         return self.intercept + self.skill_map.summed(self.easiness) - self.difficulty
 
-    def follow(self, design: Design) -> kernels.Beliefs:
-        variances = float(self.spreads.ability) ** 2, float(self.spreads.aptitude) ** 2
-        return kernels.follow(
+    def filter_students(self, design: Design) -> kernels.Posteriors:
+        variances = float(self.prior_sds.ability) ** 2, float(self.prior_sds.aptitude) ** 2
+        return kernels.filter_students(
             design.rows, design.students, self.item_easiness(), self.rate, *variances
         )
 
-    def scores(self, log: Log) -> Floats:
+    def log_likelihoods(self, log: Log) -> Floats:
         """Return the log probability of each student's answers, each given their earlier ones."""
-        return self.follow(log.under(self.skill_map)).score
+        return self.filter_students(log.under(self.skill_map)).log_likelihood
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     design: Design
-    spreads: Spreads
+    prior_sds: PriorSds
     coefficients: Floats  # laid out by `design.blocks`
-    slope: kernels.Slope
+    derivatives: kernels.Derivatives
     trace: tuple[float, ...]  # the penalised loss at each iteration
     converged: bool
 
     @property
     def log_likelihood(self) -> float:
-        return -self.slope.loss
+        return -self.derivatives.loss
 
     @property
     def aptitude(self) -> Floats:
@@ -89,7 +89,7 @@ class Fit:
             x[at.easiness : at.rate].copy(),
             x[at.rate : at.item].copy(),
             0 - x[at.item : at.aptitude],
-            self.spreads,
+            self.prior_sds,
         )
 
     def logits(self, design: Design | None = None) -> Floats:
@@ -100,7 +100,7 @@ class Fit:
 
 def fit(
     design: Design,
-    spreads: Spreads,
+    prior_sds: PriorSds,
     start: Floats | Parameters | None = None,
     *,
     offset: Floats = _NO_OFFSET,
@@ -112,51 +112,51 @@ def fit(
     It stops once a step gains less than `tolerance` for each answer.
     """
     rows, at = design.rows, design.blocks
-    order = (spreads.intercept, *spreads[:5])
+    order = (prior_sds.intercept, *prior_sds[:5])
     sizes = np.diff((0, *at))
     present = np.repeat([sd > 0 for sd in order], sizes)
     penalty = np.repeat([sd**-2.0 if sd else 0.0 for sd in order], sizes)
-    rates, classic = slice(at.rate, at.item), not (spreads.difficulty or spreads.aptitude)
+    rates, classic = slice(at.rate, at.item), not (prior_sds.difficulty or prior_sds.aptitude)
 
-    def evaluate(x: Floats) -> tuple[kernels.Slope, float]:
-        slope = kernels.slope_at(rows, at, x, offset, classic)
-        return slope, slope.loss + float(penalty @ x**2) / 2
+    def evaluate(x: Floats) -> tuple[kernels.Derivatives, float]:
+        derivatives = kernels.derivatives_at(rows, at, x, offset, classic)
+        return derivatives, derivatives.loss + float(penalty @ x**2) / 2
 
     x = _starting_point(design, start) * present
-    slope, loss = evaluate(x)
+    derivatives, loss = evaluate(x)
     trace, enough, converged = [loss], tolerance * max(len(rows.item), 1), False
     while len(trace) <= _MOST_ITERATIONS and not converged:
         progress.checkpoint()
-        gradient, free = slope.gradient + penalty * x, present.copy()
+        gradient, free = derivatives.gradient + penalty * x, present.copy()
         free[rates] &= (x[rates] > least_rate) | (gradient[rates] < 0)
         # The first steps are far from quadratic, so an exact solution would be wasted on them.
         accuracy = 0.03 if len(trace) < 3 else 0.003
-        step = kernels.newton_step(
-            rows, at, slope, gradient, penalty, free, accuracy, _MOST_CG_STEPS, classic
+        step = kernels.newton_direction(
+            rows, at, derivatives, gradient, penalty, free, accuracy, _MOST_CG_STEPS, classic
         )
-        promised = -float(gradient @ step) / 2
+        expected_gain = -float(gradient @ step) / 2
         for halvings in range(40):
             moved = x + step / 2**halvings
             moved[rates] = np.maximum(moved[rates], least_rate)
-            moved_slope, moved_loss = evaluate(moved)
-            if moved_loss <= loss or promised < enough:
+            moved_derivatives, moved_loss = evaluate(moved)
+            if moved_loss <= loss or expected_gain < enough:
                 break
-        converged = promised < enough
+        converged = expected_gain < enough
         if moved_loss > loss:
             break
-        x, slope, loss = moved, moved_slope, moved_loss
+        x, derivatives, loss = moved, moved_derivatives, moved_loss
         trace.append(loss)
-    return Fit(design, spreads, x, slope, tuple(trace), converged)
+    return Fit(design, prior_sds, x, derivatives, tuple(trace), converged)
 
 
-def fit_with_spreads(
-    design: Design, spreads: Spreads, start: Parameters | None = None, passes: int = 3
+def fit_empirical_bayes(
+    design: Design, prior_sds: PriorSds, start: Parameters | None = None, passes: int = 3
 ) -> Fit:
-    """Fit, estimating how much students, skills and items vary. A spread of 0 stays 0."""
-    fitted = fit(design, spreads, start, tolerance=1e-3)
+    """Fit, estimating how much students, skills and items vary. An sd of 0 stays 0."""
+    fitted = fit(design, prior_sds, start, tolerance=1e-3)
     for remaining in reversed(range(passes)):
-        spreads = _student_spreads(fitted, _item_spreads(fitted))
-        fitted = fit(design, spreads, fitted.coefficients, tolerance=1e-3 if remaining else 2e-6)
+        prior_sds = _student_sds(fitted, _item_sds(fitted))
+        fitted = fit(design, prior_sds, fitted.coefficients, tolerance=1e-3 if remaining else 2e-6)
     return fitted
 
 
@@ -171,15 +171,15 @@ def _starting_point(design: Design, start: Floats | Parameters | None) -> Floats
     return x
 
 
-def _item_spreads(fitted: Fit) -> Spreads:
-    """Estimate the spread of skills and of items, from each estimate and its own precision."""
-    at, spreads = fitted.design.blocks, fitted.spreads
+def _item_sds(fitted: Fit) -> PriorSds:
+    """Estimate the sd of skills and of items, from each estimate and its own precision."""
+    at, prior_sds = fitted.design.blocks, fitted.prior_sds
     grid = np.geomspace(_LEAST_SD, _MOST_SD, 48)
 
     def best(block: slice, sd: float) -> float:
         if not sd:
             return 0.0
-        precision = fitted.slope.diagonal[block]
+        precision = fitted.derivatives.diagonal[block]
         evidence = fitted.coefficients[block] * (precision + sd**-2)
         support = [
             (evidence**2 / (precision + each**-2) - np.log1p(precision * each**2)).sum()
@@ -187,33 +187,33 @@ def _item_spreads(fitted: Fit) -> Spreads:
         ]
         return float(grid[np.argmax(support - np.log(grid) ** 2)])
 
-    difficulty = best(slice(at.item, at.aptitude), spreads.difficulty)
+    difficulty = best(slice(at.item, at.aptitude), prior_sds.difficulty)
     if difficulty:  # an item's own term is then the better judge of a small skill
-        return spreads._replace(difficulty=difficulty)
-    return spreads._replace(easiness=best(slice(at.easiness, at.rate), spreads.easiness))
+        return prior_sds._replace(difficulty=difficulty)
+    return prior_sds._replace(easiness=best(slice(at.easiness, at.rate), prior_sds.easiness))
 
 
-def _student_spreads(fitted: Fit, spreads: Spreads) -> Spreads:
-    """Choose the spreads of ability and aptitude under which the answers are likeliest."""
+def _student_sds(fitted: Fit, prior_sds: PriorSds) -> PriorSds:
+    """Choose the prior sds of ability and aptitude under which the answers are likeliest."""
     from scipy.optimize import minimize
 
-    names = [name for name in ("ability", "aptitude") if getattr(spreads, name)]
+    names = [name for name in ("ability", "aptitude") if getattr(prior_sds, name)]
     if not names:
-        return spreads
+        return prior_sds
     design, parameters = fitted.design, fitted.parameters
-    if (stride := len(design.rows.item) // _ANSWERS_FOR_SPREADS) > 1:
+    if (stride := len(design.rows.item) // _ANSWERS_FOR_SDS) > 1:
         rows = design.rows
         log = Log(rows.student, rows.item, rows.share, design.students, len(parameters.difficulty))
         design = log.of_students(np.flatnonzero(log.lengths)[::stride]).under(design.skill_map)
 
-    def at(sds: Floats) -> Spreads:
-        return spreads._replace(**dict(zip(names, sds.tolist(), strict=True)))
+    def at(sds: Floats) -> PriorSds:
+        return prior_sds._replace(**dict(zip(names, sds.tolist(), strict=True)))
 
     def loss(sds: Floats) -> float:
-        score = replace(parameters, spreads=at(sds)).follow(design).score.sum()
-        return -100 * float(score) / max(len(design.rows.item), 1)
+        total = replace(parameters, prior_sds=at(sds)).filter_students(design).log_likelihood.sum()
+        return -100 * float(total) / max(len(design.rows.item), 1)
 
-    start = [getattr(spreads, name) for name in names]
+    start = [getattr(prior_sds, name) for name in names]
     bounds = [(_LEAST_SD, _MOST_SD)] * len(names)
     options = {"maxiter": 8, "gtol": 0.02, "eps": 1e-5}
     return at(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)

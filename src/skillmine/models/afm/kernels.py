@@ -110,7 +110,7 @@ def logits(rows: Rows, at: Blocks, x: Floats) -> Floats:
     return out
 
 
-class Slope(NamedTuple):
+class Derivatives(NamedTuple):
     """Minus the log-likelihood at one point, with its derivatives."""
 
     loss: float
@@ -121,7 +121,7 @@ class Slope(NamedTuple):
 
 
 @kernel
-def slope_at(rows: Rows, at: Blocks, x: Floats, offset: Floats, classic: bool) -> Slope:
+def derivatives_at(rows: Rows, at: Blocks, x: Floats, offset: Floats, classic: bool) -> Derivatives:
     """`offset` is added to each answer's logit, and may be empty."""
     gradient, diagonal, coupling = np.zeros(at.end), np.zeros(at.end), np.zeros(at.end)
     weights = np.empty(len(rows.item), dtype=np.float32)
@@ -153,7 +153,7 @@ def slope_at(rows: Rows, at: Blocks, x: Floats, offset: Floats, classic: bool) -
             coupling[_at(at.aptitude + rows.pair[entry])] += weight / (end - first)
     gradient[0] = gradient[at.ability : at.easiness].sum()
     diagonal[0] = diagonal[at.ability : at.easiness].sum()
-    return Slope(loss + np.log(product), gradient, weights, diagonal, coupling)
+    return Derivatives(loss + np.log(product), gradient, weights, diagonal, coupling)
 
 
 @helper
@@ -186,10 +186,10 @@ def _level(first: int, end: int, inverse: float, residual: Floats, out: Floats) 
 
 
 @kernel
-def newton_step(
+def newton_direction(
     rows: Rows,
     at: Blocks,
-    slope: Slope,
+    derivatives: Derivatives,
     gradient: Floats,
     penalty: Floats,
     free: Bools,
@@ -207,11 +207,11 @@ def newton_step(
     explained = np.zeros(at.end)
     for index in range(at.end - 1, -1, -1):
         if free[index]:
-            curvature = slope.diagonal[index] * (1 + 1e-6) + penalty[index] + 1e-9
+            curvature = derivatives.diagonal[index] * (1 + 1e-6) + penalty[index] + 1e-9
             inverse[index], residual[index] = 1 / (curvature - explained[index]), -gradient[index]
             if parent[index] and free[parent[index]]:
-                link[index] = slope.coupling[index] * inverse[index]
-                explained[parent[index]] += link[index] * slope.coupling[index]
+                link[index] = derivatives.coupling[index] * inverse[index]
+                explained[parent[index]] += link[index] * derivatives.coupling[index]
 
     levels = ((at.ability, at.easiness), (at.easiness, at.rate), (at.item, at.aptitude))
     level_inverse = np.zeros(len(levels))
@@ -220,7 +220,7 @@ def newton_step(
         if level == 1:  # only here do the logits move: those of items without exactly one skill
             for row in range(len(rows.item)):
                 surplus = rows.first_entry[row + 1] - rows.first_entry[row] - 1
-                curvature += slope.weight[row] * surplus * surplus
+                curvature += derivatives.weight[row] * surplus * surplus
         if first < end and free[0] and free[first] and curvature > 1e-6:
             level_inverse[level] = 1 / curvature
 
@@ -243,7 +243,7 @@ def newton_step(
             direction[index] = solved[index] + carry * direction[index]
             product[index] = 0.0
         for row in range(len(rows.item)):
-            value = slope.weight[row] * _logit(rows, at, direction, row, classic)
+            value = derivatives.weight[row] * _logit(rows, at, direction, row, classic)
             _scatter(rows, at, row, value, product, classic)
         product[0] = product[at.ability : at.easiness].sum()
         curvature = 0.0
@@ -258,10 +258,10 @@ def newton_step(
     return step
 
 
-class Beliefs(NamedTuple):
+class Posteriors(NamedTuple):
     """Students after their last answers. Given ability, their aptitudes are independent normals."""
 
-    score: Floats  # (students,) the log probability of all their answers
+    log_likelihood: Floats  # (students,) the log probability of all their answers
     ability: Floats  # (students,) mean
     ability_variance: Floats
     aptitude: Floats  # (pairs,) mean, where ability is 0
@@ -270,56 +270,56 @@ class Beliefs(NamedTuple):
 
 
 @kernel
-def follow(
+def filter_students(
     rows: Rows,
     students: int,
     item_easiness: Floats,
     rate: Floats,
     ability_variance: float,
     aptitude_variance: float,
-) -> Beliefs:
+) -> Posteriors:
     """Predict each answer from the student's earlier ones, then learn from it.
 
     This is assumed-density filtering. `item_easiness` includes the intercept and the easiness of
     the item's skills.
     """
     pairs = len(rows.pair_skill)
-    score, mean = np.zeros(students), np.zeros(students)
+    log_likelihood, mean = np.zeros(students), np.zeros(students)
     variance = np.full(students, ability_variance)
-    base, lean, spread = np.zeros(pairs), np.zeros(pairs), np.full(pairs, aptitude_variance)
+    aptitude, slope, residual = np.zeros(pairs), np.zeros(pairs), np.full(pairs, aptitude_variance)
     for row in range(len(rows.item)):
         student, share = _at(rows.student[row]), rows.share[row]
         first, end = _at(rows.first_entry[row]), _at(rows.first_entry[row + 1])
-        logit, loading, own = item_easiness[_at(rows.item[row])], 1.0, 0.0
+        logit, loading, own_variance = item_easiness[_at(rows.item[row])], 1.0, 0.0
         for entry in range(first, end):
             pair = _at(rows.pair[entry])
-            logit += rate[_at(rows.skill[entry])] * rows.practice[entry] + base[pair]
-            loading, own = loading + lean[pair], own + spread[pair]
+            logit += rate[_at(rows.skill[entry])] * rows.practice[entry] + aptitude[pair]
+            loading, own_variance = loading + slope[pair], own_variance + residual[pair]
         from_ability = loading * mean[student]
-        doubt = loading * loading * variance[student] + own
-        damping = 1 / np.sqrt(1 + _PROBIT * doubt)
+        total_variance = loading * loading * variance[student] + own_variance
+        damping = 1 / np.sqrt(1 + _PROBIT * total_variance)
         logit = min(max(damping * (logit + from_ability), -30.0), 30.0)
         chance = 1 / (1 + np.exp(-logit))
-        score[student] += np.log(chance) - (1 - share) * logit
+        log_likelihood[student] += np.log(chance) - (1 - share) * logit
 
-        pull, stiffness = damping * (share - chance), damping * damping * chance * (1 - chance)
-        per_variance = 1 / (1 - (doubt - own) * stiffness)
+        gradient, curvature = damping * (share - chance), damping * damping * chance * (1 - chance)
+        per_variance = 1 / (1 - (total_variance - own_variance) * curvature)
         for entry in range(first, end):
             pair = _at(rows.pair[entry])
-            gain = spread[pair] * per_variance
-            base[pair] += gain * (pull + stiffness * from_ability)
-            lean[pair] -= gain * stiffness * loading
-            spread[pair] -= gain * stiffness * spread[pair]
+            gain = residual[pair] * per_variance
+            aptitude[pair] += gain * (gradient + curvature * from_ability)
+            slope[pair] -= gain * curvature * loading
+            residual[pair] -= gain * curvature * residual[pair]
         covariance = loading * variance[student]
-        mean[student] += covariance * pull
-        variance[student] -= covariance * covariance * stiffness
-    return Beliefs(score, mean, variance, base, lean, spread)
+        mean[student] += covariance * gradient
+        variance[student] -= covariance * covariance * curvature
+    return Posteriors(log_likelihood, mean, variance, aptitude, slope, residual)
 
 
 @kernel
-def next_chances(
+def next_answer_chances(
     rows: Rows,
-    beliefs: Beliefs,
+    posteriors: Posteriors,
     tags: Ints,
     item_easiness: Floats,
     rate: Floats,
@@ -329,7 +329,7 @@ def next_chances(
     practised = np.zeros(len(rows.pair_skill))
     for entry in range(len(rows.pair)):
         practised[rows.pair[entry]] += 1
-    chances = np.empty((len(beliefs.score), len(tags)), dtype=np.float32)
+    chances = np.empty((len(posteriors.log_likelihood), len(tags)), dtype=np.float32)
     pair_of = np.full(len(rate), -1, dtype=np.int64)
     firsts = np.searchsorted(rows.pair_student, np.arange(len(chances) + 1))
     for student in range(len(chances)):
@@ -337,19 +337,21 @@ def next_chances(
         for practised_pair in range(first, firsts[student + 1]):
             pair_of[rows.pair_skill[practised_pair]] = practised_pair
         for item in range(len(tags)):
-            logit, loading, own = item_easiness[item], 1.0, 0.0
+            logit, loading, own_variance = item_easiness[item], 1.0, 0.0
             for place in range(tags.shape[1]):
                 skill = tags[item, place]
                 if skill < 0:
                     break
                 pair = pair_of[skill]
                 if pair < first:
-                    own += aptitude_variance
+                    own_variance += aptitude_variance
                     continue
-                logit += rate[skill] * practised[pair] + beliefs.aptitude[pair]
-                loading += beliefs.aptitude_slope[pair]
-                own += beliefs.aptitude_variance[pair]
-            doubt = loading * loading * beliefs.ability_variance[student] + own
-            logit = (logit + loading * beliefs.ability[student]) / np.sqrt(1 + _PROBIT * doubt)
+                logit += rate[skill] * practised[pair] + posteriors.aptitude[pair]
+                loading += posteriors.aptitude_slope[pair]
+                own_variance += posteriors.aptitude_variance[pair]
+            total_variance = loading * loading * posteriors.ability_variance[student] + own_variance
+            logit = (logit + loading * posteriors.ability[student]) / np.sqrt(
+                1 + _PROBIT * total_variance
+            )
             chances[student, item] = 1 / (1 + np.exp(-logit))
     return chances

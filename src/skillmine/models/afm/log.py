@@ -132,6 +132,11 @@ class Log:
         order, first = self._by_item
         return np.sort(order[ranges(first[items], first[items + 1] - first[items])])
 
+    def first_attempts(self) -> Ints:
+        """Return the position of each student's first answer to each item."""
+        pairs = self.student.astype(np.int64) * self.items + self.item
+        return np.unique(pairs, return_index=True)[1]
+
     def under(self, skill_map: SkillMap) -> "Design":
         """Count each answer's earlier practice under a skill map."""
         rows = kernels.count_practice(

@@ -2,8 +2,8 @@
 
 Once ability, difficulty and practice are taken out, what is left of a student's answers to two
 items goes together if the items share a skill. Near the fit, a student's answers to a set of items
-say about their aptitude a only exp(pull a - weight a^2 / 2), so aptitudes integrate out in closed
-form. That gives the evidence for any grouping without an item x item matrix.
+say about their aptitude a only exp(gradient a - weight a^2 / 2), so aptitudes integrate out in
+closed form. That gives the evidence for any grouping without an item x item matrix.
 """
 
 from collections.abc import Iterator
@@ -17,21 +17,21 @@ from scipy.special import expit
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.compiling import helper, kernel
-from skillmine.models.afm.changes import FEWEST_ITEMS, MOST_RETAGS, WORTH_A_TRIAL, Change
+from skillmine.models.afm.changes import FEWEST_ITEMS, LEAST_EVIDENCE, MOST_RETAGS, Change
 from skillmine.models.afm.fitting import Fit
 from skillmine.models.afm.log import ranges
-from skillmine.models.afm.spectral import leading_direction
+from skillmine.models.afm.spectral import eigenvector
 
-_LEAST_APTITUDE_SD = 0.3  # a poor map hides the true spread
+_LEAST_APTITUDE_SD = 0.3  # a poor map hides the true sd
 _SWEEPS = 6
 
 
 class Cells(NamedTuple):
-    """A sparse table of pulls and weights, by rows."""
+    """A sparse table of gradients and weights, by rows."""
 
     first: Ints  # (rows + 1,)
     column: Ints
-    pull: Floats
+    gradient: Floats
     weight: Floats
 
 
@@ -41,20 +41,20 @@ class Residuals:
     def __init__(self, fitted: Fit) -> None:
         design, rows = fitted.design, fitted.design.rows
         self._map = skill_map = design.skill_map
-        self._variance = max(fitted.spreads.aptitude, _LEAST_APTITUDE_SD) ** 2
+        self._variance = max(fitted.prior_sds.aptitude, _LEAST_APTITUDE_SD) ** 2
         self._item, self._skill = skill_map.links()  # of each tag, which is a 1 in Q
         items, skills, students = len(skill_map.tags), skill_map.skills, design.students
         self._tags_of_item = sizes = np.bincount(self._item, minlength=items)
 
-        residual, weight = rows.share - expit(fitted.logits()), fitted.slope.weight
+        residual, weight = rows.share - expit(fitted.logits()), fitted.derivatives.weight
         self.by_item = _cells(rows.item, rows.student, residual, weight, (items, students))
         student, weight = design.by_entry(rows.student), design.by_entry(weight)
-        pull = design.by_entry(residual) + weight * fitted.aptitude[rows.pair]
+        gradient = design.by_entry(residual) + weight * fitted.aptitude[rows.pair]
         place = np.arange(len(student)) - design.by_entry(rows.first_entry[:-1])
         tag = design.by_entry((sizes.cumsum() - sizes)[rows.item]) + place
-        self._by_tag = _cells(tag, student, pull, weight, (len(self._item), students))
-        self._by_skill = _cells(rows.skill, student, pull, weight, (skills, students))
-        self._by_student = _cells(student, rows.skill, pull, weight, (students, skills))
+        self._by_tag = _cells(tag, student, gradient, weight, (len(self._item), students))
+        self._by_skill = _cells(rows.skill, student, gradient, weight, (skills, students))
+        self._by_student = _cells(student, rows.skill, gradient, weight, (students, skills))
 
     def changes(self, rng: Generator) -> list[Change]:
         """Return the retags, merges and splits that are worth a trial."""
@@ -74,16 +74,16 @@ class Residuals:
         item, skill, tags = self._item, self._skill, self._map.tags
         retags: list[tuple[float, Change]] = []
         stay, other, go = self._affinities(self._by_tag, skill, tags[item])
-        for at in np.flatnonzero(go - stay > WORTH_A_TRIAL):
+        for at in np.flatnonzero(go - stay > LEAST_EVIDENCE):
             change = Change("move", item[[at]], (int(skill[at]),), int(other[at]))
             retags.append((go[at] - stay[at], change))
         # The fit has bent each aptitude towards the items tagged with it, so the bar is lower.
-        for at in np.flatnonzero((-stay > WORTH_A_TRIAL / 3) & (self._tags_of_item[item] > 1)):
+        for at in np.flatnonzero((-stay > LEAST_EVIDENCE / 3) & (self._tags_of_item[item] > 1)):
             retags.append((-stay[at], Change("drop", item[[at]], (int(skill[at]),))))
         alone, other, go = self._affinities(self.by_item, np.full(len(tags), -1), tags)
         # An item's present skills have soaked up part of a missing one, so only sharing counts.
         go -= np.minimum(alone, 0)
-        for at in np.flatnonzero(go > WORTH_A_TRIAL):
+        for at in np.flatnonzero(go > LEAST_EVIDENCE):
             retags.append((go[at], Change("add", np.array([at]), (), int(other[at]))))
         return [change for _, change in sorted(retags, key=lambda r: -r[0])[:MOST_RETAGS]]
 
@@ -94,7 +94,7 @@ class Residuals:
         # Much of a merge's gain is in pooled practice, which only a trial sees, so the bar is low.
         pairs = {
             tuple(sorted((int(skill), int(other[skill])), key=lambda k: (size[k], -k)))
-            for skill in np.flatnonzero(go - stay > -WORTH_A_TRIAL)
+            for skill in np.flatnonzero(go - stay > -LEAST_EVIDENCE)
         }
         return [
             Change("merge", self._item[self._skill == small], (small,), large)
@@ -112,9 +112,11 @@ class Residuals:
                     yield Change("split", self._item[part], (skill,), name=name)
 
 
-def _cells(row: Ints, column: Ints, pull: Floats, weight: Floats, shape: tuple[int, int]) -> Cells:
+def _cells(
+    row: Ints, column: Ints, gradient: Floats, weight: Floats, shape: tuple[int, int]
+) -> Cells:
     # Complex numbers carry both sums through one conversion.
-    table = sparse.csr_array((pull + 1j * weight, (row, column)), shape)
+    table = sparse.csr_array((gradient + 1j * weight, (row, column)), shape)
     first, column = table.indptr.astype(np.int64), table.indices.astype(np.int32)
     return Cells(first, column, table.data.real.copy(), table.data.imag.copy())
 
@@ -124,26 +126,30 @@ def _split(by_tag: Cells, tags: Ints, variance: float, rng: Generator) -> Bools:
     lengths = by_tag.first[tags + 1] - by_tag.first[tags]
     kept = ranges(by_tag.first[tags], lengths)
     students, student = np.unique(by_tag.column[kept], return_inverse=True)
-    first, pull, weight = np.append(0, lengths.cumsum()), by_tag.pull[kept], by_tag.weight[kept]
+    first, gradient, weight = (
+        np.append(0, lengths.cumsum()),
+        by_tag.gradient[kept],
+        by_tag.weight[kept],
+    )
 
     # The leading eigenvector of the items' residual correlations, found by products alone.
-    aptitude = np.bincount(student, pull) / (np.bincount(student, weight) + 1 / variance)
+    aptitude = np.bincount(student, gradient) / (np.bincount(student, weight) + 1 / variance)
     item = np.repeat(np.arange(len(tags)), lengths)
-    left = (pull - weight * aptitude[student]) / np.sqrt(np.bincount(item, weight) + 5)[item]
+    left = (gradient - weight * aptitude[student]) / np.sqrt(np.bincount(item, weight) + 5)[item]
     table = sparse.csr_array((left, student, first), (len(tags), len(students)))
     transposed, own = table.T, np.bincount(item, left**2)
-    direction = leading_direction(lambda v: table @ (transposed @ v) - own * v, len(tags), rng)
+    direction = eigenvector(lambda v: table @ (transposed @ v) - own * v, len(tags), rng)
     side = (direction > 0).astype(np.int8)
-    cells = Cells(first, student.astype(np.int32), pull, weight)
-    gain = _settle(cells, side, len(students), variance)
+    cells = Cells(first, student.astype(np.int32), gradient, weight)
+    gain = _reassign(cells, side, len(students), variance)
     part = side == int(2 * side.sum() < len(side))
-    return np.asarray(part & (gain > WORTH_A_TRIAL and part.sum() >= FEWEST_ITEMS))
+    return np.asarray(part & (gain > LEAST_EVIDENCE and part.sum() >= FEWEST_ITEMS))
 
 
 @helper
-def _evidence(pull: float, weight: float, known: float, precision: float) -> float:
-    """Return the log evidence of new answers, about an aptitude of mean known / precision."""
-    joint = (known + pull) ** 2 / (precision + weight) - known**2 / precision
+def _evidence(gradient: float, weight: float, weighted_mean: float, precision: float) -> float:
+    """Return the log evidence of new answers; the aptitude's mean is weighted_mean / precision."""
+    joint = (weighted_mean + gradient) ** 2 / (precision + weight) - weighted_mean**2 / precision
     return (joint - np.log1p(weight / precision)) / 2
 
 
@@ -162,15 +168,22 @@ def _affinities(
         support[:] = 0
         alone = 0.0
         for cell in range(groups.first[group], groups.first[group + 1]):
-            student, pull, weight = groups.column[cell], groups.pull[cell], groups.weight[cell]
-            unknown = _evidence(pull, weight, 0.0, 1 / variance)
+            student, gradient, weight = (
+                groups.column[cell],
+                groups.gradient[cell],
+                groups.weight[cell],
+            )
+            unknown = _evidence(gradient, weight, 0.0, 1 / variance)
             alone += unknown
             for pair in range(by_student.first[student], by_student.first[student + 1]):
                 skill = by_student.column[pair]
-                known, precision = by_student.pull[pair], by_student.weight[pair] + 1 / variance
+                weighted_mean, precision = (
+                    by_student.gradient[pair],
+                    by_student.weight[pair] + 1 / variance,
+                )
                 if skill == own[group]:
-                    known, precision = known - pull, precision - weight
-                support[skill] += _evidence(pull, weight, known, precision) - unknown
+                    weighted_mean, precision = weighted_mean - gradient, precision - weight
+                support[skill] += _evidence(gradient, weight, weighted_mean, precision) - unknown
         stay[group] = alone + (support[own[group]] if own[group] >= 0 else 0.0)
         for place in range(barred.shape[1]):
             if barred[group, place] >= 0:
@@ -182,9 +195,9 @@ def _affinities(
 
 
 @kernel
-def _settle(items: Cells, side: Ints, students: int, variance: float) -> float:
+def _reassign(items: Cells, side: Ints, students: int, variance: float) -> float:
     """Move each item to the side that suits it; return the log evidence for the two sides."""
-    known, precision = np.zeros((2, students)), np.full((2, students), 1 / variance)
+    weighted_mean, precision = np.zeros((2, students)), np.full((2, students), 1 / variance)
     members = np.zeros(2)
     for sweep in range(_SWEEPS + 1):
         for item in range(len(side)):
@@ -193,19 +206,27 @@ def _settle(items: Cells, side: Ints, students: int, variance: float) -> float:
                 members[side[item]] -= 1
                 lead = np.log((members[1] + 1) / (members[0] + 1))
                 for cell in cells:
-                    student, pull, weight = items.column[cell], items.pull[cell], items.weight[cell]
-                    known[side[item], student] -= pull
+                    student, gradient, weight = (
+                        items.column[cell],
+                        items.gradient[cell],
+                        items.weight[cell],
+                    )
+                    weighted_mean[side[item], student] -= gradient
                     precision[side[item], student] -= weight
-                    lead += _evidence(pull, weight, known[1, student], precision[1, student])
-                    lead -= _evidence(pull, weight, known[0, student], precision[0, student])
+                    lead += _evidence(
+                        gradient, weight, weighted_mean[1, student], precision[1, student]
+                    )
+                    lead -= _evidence(
+                        gradient, weight, weighted_mean[0, student], precision[0, student]
+                    )
                 side[item] = lead > 0
             members[side[item]] += 1
             for cell in cells:
-                known[side[item], items.column[cell]] += items.pull[cell]
+                weighted_mean[side[item], items.column[cell]] += items.gradient[cell]
                 precision[side[item], items.column[cell]] += items.weight[cell]
     gain = 0.0
     for student in range(students):
-        pull, weight = known[1, student], precision[1, student] - 1 / variance
-        gain += _evidence(pull, weight, 0.0, 1 / variance)
-        gain -= _evidence(pull, weight, known[0, student], precision[0, student])
+        gradient, weight = weighted_mean[1, student], precision[1, student] - 1 / variance
+        gain += _evidence(gradient, weight, 0.0, 1 / variance)
+        gain -= _evidence(gradient, weight, weighted_mean[0, student], precision[0, student])
     return gain

@@ -10,7 +10,7 @@ from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores
 from skillmine.core.scales import MasteryScale
 from skillmine.models.afm import kernels
-from skillmine.models.afm.fitting import Fit, Parameters, Spreads
+from skillmine.models.afm.fitting import Fit, Parameters, PriorSds
 from skillmine.models.afm.log import Log, SkillMap
 
 
@@ -38,12 +38,12 @@ class AfmScorer:
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         parameters = self.parameters
         design = Log.of(responses).under(parameters.skill_map)
-        beliefs = parameters.follow(design)
+        posteriors = parameters.filter_students(design)
 
         def chances(tags: np.ndarray, easiness: Floats) -> Floats:
-            variance = float(parameters.spreads.aptitude) ** 2
-            return kernels.next_chances(
-                design.rows, beliefs, tags, easiness, parameters.rate, variance
+            variance = float(parameters.prior_sds.aptitude) ** 2
+            return kernels.next_answer_chances(
+                design.rows, posteriors, tags, easiness, parameters.rate, variance
             )
 
         mastery = chances(np.arange(len(self.typical), dtype=np.int32)[:, None], self.typical)
@@ -61,8 +61,8 @@ class AfmScorer:
             "rate": parameters.rate,
             "typical": self.typical,
             "difficulty": parameters.difficulty,
-            "ability_sd": parameters.spreads.ability,
-            "aptitude_sd": parameters.spreads.aptitude,
+            "ability_sd": parameters.prior_sds.ability,
+            "aptitude_sd": parameters.prior_sds.aptitude,
         }
 
 
@@ -76,7 +76,7 @@ def load(saved: SavedModel) -> AfmScorer:
         saved.floats("easiness", (skills,)),
         saved.floats("rate", (skills,), 0),
         saved.floats("difficulty", (items,)),
-        Spreads(
+        PriorSds(
             ability=float(saved.floats("ability_sd", (), 0, 100)),
             aptitude=float(saved.floats("aptitude_sd", (), 0, 100)),
         ),

@@ -16,14 +16,14 @@ from skillmine.core.arrays import Bools
 from skillmine.core.parallel import parallel_map
 from skillmine.core.words import counted
 from skillmine.models.afm.changes import Change
-from skillmine.models.afm.comparison import dealt
+from skillmine.models.afm.cross_validation import random_folds
 from skillmine.models.afm.factors import factor_changes
-from skillmine.models.afm.fitting import Spreads, fit_with_spreads
+from skillmine.models.afm.fitting import PriorSds, fit_empirical_bayes
 from skillmine.models.afm.log import Log, SkillMap
+from skillmine.models.afm.problem_sets import problem_set_changes
 from skillmine.models.afm.residuals import Residuals
-from skillmine.models.afm.strands import strand_changes
 from skillmine.models.afm.transfer import transfer_changes
-from skillmine.models.afm.trials import Bench, Trial, try_change
+from skillmine.models.afm.trials import Incumbent, Trial, try_change
 
 MOST_ROUNDS = 12
 _THIRDS = 3
@@ -38,37 +38,41 @@ class Step(NamedTuple):
     gains: str
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     skill_map: SkillMap
     steps: tuple[Step, ...]
     tried: int
-    settled: bool  # False if the last rounds still found changes
+    converged: bool  # False if the last rounds still found changes
+    undecided: frozenset[str]  # skills that the last rounds came close to splitting or merging
 
 
 def search(
     log: Log, start: SkillMap, factors: SkillMap | None, rng: Generator, *, by_answers: bool = True
-) -> Found:
+) -> SearchResult:
     """Change the map until each third of the students has confirmed nothing new."""
-    third = dealt(log.students, _THIRDS, rng)
-    skill_map, spreads, names = start, Spreads(), set(start.names)
+    third = random_folds(log.students, _THIRDS, rng)
+    skill_map, prior_sds, names = start, PriorSds(), set(start.names)
     steps: list[Step] = []
-    tried = quiet = 0
+    close_calls: list[set[str]] = []
+    tried = unchanged_rounds = 0
     for number in range(1, MOST_ROUNDS + 1):
         progress.announce(
             f"Looking for a better map: round {number}, {counted(len(steps), 'change')} so far"
         )
         held_out = third == number % _THIRDS
         training = log.only(~held_out)
-        fitted = fit_with_spreads(training.under(skill_map), spreads, passes=1 + (number == 1))
-        spreads = fitted.spreads
+        fitted = fit_empirical_bayes(training.under(skill_map), prior_sds, passes=1 + (number == 1))
+        prior_sds = fitted.prior_sds
         changes = factor_changes(skill_map, factors) if factors else []
         if by_answers:
             changes += Residuals(fitted).changes(rng) + transfer_changes(fitted, rng)
-            changes += strand_changes(fitted.design, rng)
+            changes += problem_set_changes(fitted.design, rng)
         changes += _drops_instead(changes, skill_map)
         changes = _distinct([each for each in changes if len(training.rows_of(each.items))])
-        trials = parallel_map(try_change, Bench.of(log, held_out, training, fitted), changes)
+        trials = parallel_map(try_change, Incumbent.of(log, held_out, training, fitted), changes)
         tried += len(trials)
+        close = [trial.change for trial in trials if trial.is_close_call]
+        close_calls.append({skill_map.names[skill] for each in close for skill in each.skills})
 
         chosen, had_items = _compatible(trials), _has_items(skill_map)
         for trial in chosen:
@@ -82,10 +86,11 @@ def search(
             )
         emptied = np.flatnonzero(had_items & ~_has_items(skill_map)[: len(had_items)])
         skill_map = skill_map.keeping(np.delete(np.arange(skill_map.skills), emptied))
-        quiet = 0 if chosen else quiet + 1
-        if quiet == _THIRDS:
+        unchanged_rounds = 0 if chosen else unchanged_rounds + 1
+        if unchanged_rounds == _THIRDS:
             break
-    return Found(skill_map, tuple(steps), tried, quiet == _THIRDS)
+    undecided = frozenset().union(*close_calls[-_THIRDS:])
+    return SearchResult(skill_map, tuple(steps), tried, unchanged_rounds == _THIRDS, undecided)
 
 
 def _drops_instead(changes: list[Change], skill_map: SkillMap) -> list[Change]:
@@ -121,14 +126,16 @@ def _compatible(trials: list[Trial]) -> list[Trial]:
     reshaped: set[int] = set()
     touched: set[int] = set()
     retagged: set[int] = set()
-    for trial in sorted((trial for trial in trials if trial.passed), key=lambda t: -t.merit):
+    for trial in sorted(
+        (trial for trial in trials if trial.passed), key=lambda t: -t.penalised_gain
+    ):
         change = trial.change
         items = set(change.items.tolist())
         if items & retagged or (reshaped if change.is_retag else touched) & {*change.skills}:
             continue
         # A few strays also pass as a skill of their own. If retags explain more, wait for those.
         has_rivals = change.makes_skill or change.is_retag
-        if has_rivals and sum(best_retag[item] for item in items) > trial.merit:
+        if has_rivals and sum(best_retag[item] for item in items) > trial.penalised_gain:
             continue
         chosen.append(trial)
         retagged |= items

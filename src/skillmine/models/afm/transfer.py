@@ -13,13 +13,12 @@ from scipy.special import expit
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.compiling import kernel
-from skillmine.models.afm.changes import FEWEST_ITEMS, MOST_RETAGS, WORTH_A_TRIAL, Change
+from skillmine.models.afm.changes import FEWEST_ITEMS, LEAST_EVIDENCE, MOST_RETAGS, Change, Source
 from skillmine.models.afm.fitting import Fit
 from skillmine.models.afm.kernels import Rows
-from skillmine.models.afm.spectral import leading_direction
+from skillmine.models.afm.spectral import eigenvector
 
 _CELLS_AT_ONCE = 250_000  # of item x skill
-_SOURCE = "transfer of practice"
 
 
 def transfer_changes(fitted: Fit, rng: Generator) -> list[Change]:
@@ -36,11 +35,11 @@ def _moves(fitted: Fit, residual: Floats) -> Iterator[tuple[float, Change]]:
     for first in range(0, len(tags), block):
         progress.checkpoint()
         items = np.arange(first, min(first + block, len(tags)))
-        support = _support(rows, residual, fitted.slope.weight, rate, first, len(items))
+        support = _support(rows, residual, fitted.derivatives.weight, rate, first, len(items))
         gain = support.max(axis=1) - support[np.arange(len(items)), tags[items, 0]]
-        for at in np.flatnonzero((gain > WORTH_A_TRIAL) & single[items]):
+        for at in np.flatnonzero((gain > LEAST_EVIDENCE) & single[items]):
             own, other = int(tags[items[at], 0]), int(support[at].argmax())
-            yield gain[at], Change("move", items[[at]], (own,), other, suggested_by=_SOURCE)
+            yield gain[at], Change("move", items[[at]], (own,), other, suggested_by=Source.TRANSFER)
 
 
 @kernel
@@ -56,14 +55,14 @@ def _support(
             low = high
         entries, item = range(rows.first_entry[row], rows.first_entry[row + 1]), rows.item[row]
         if first <= item < first + items:
-            pull = residual[row]
+            gradient = residual[row]
             for entry in entries:
-                pull += weight[row] * learnt[rows.pair[entry]]
-            totals[item - first, 0] += pull
+                gradient += weight[row] * learnt[rows.pair[entry]]
+            totals[item - first, 0] += gradient
             totals[item - first, 1] += weight[row]
             for pair in range(low, high):
                 skill, effect = rows.pair_skill[pair], learnt[pair]
-                sums[item - first, skill, 0] += pull * effect
+                sums[item - first, skill, 0] += gradient * effect
                 sums[item - first, skill, 1] += weight[row] * effect
                 sums[item - first, skill, 2] += weight[row] * effect * effect
         for entry in entries:
@@ -87,10 +86,10 @@ def _splits(fitted: Fit, residual: Floats, rng: Generator) -> Iterator[Change]:
         items, item = np.unique(rows.item[own], return_inverse=True)
         if len(items) >= 2 * FEWEST_ITEMS and rate > 0:
             practice = rows.practice[entries].astype(np.int64)
-            part = _split(item, practice, residual[own], fitted.slope.weight[own], rate, rng)
+            part = _split(item, practice, residual[own], fitted.derivatives.weight[own], rate, rng)
             if part.sum() >= FEWEST_ITEMS:
                 name = design.skill_map.names[skill]
-                yield Change("split", items[part], (skill,), None, name, _SOURCE)
+                yield Change("split", items[part], (skill,), None, name, Source.TRANSFER)
 
 
 def _split(
@@ -102,13 +101,13 @@ def _split(
     def times(direction: Floats) -> Floats:
         return scale * _transfer(item, practice, residual, scale * direction)
 
-    side = leading_direction(times, len(scale), rng) > 0
+    side = eigenvector(times, len(scale), rng) > 0
     sign = np.where(side, 1.0, -1.0)[item]
     before = sign.cumsum() - sign
     lead = sign * (before - before[np.arange(len(item)) - practice])  # own side less the other
     lead -= (np.bincount(item, weight * lead) / (np.bincount(item, weight) + 1e-12))[item]
     gain = rate * (residual @ lead) - rate**2 * (weight @ lead**2) / 2
-    return np.asarray((side if 2 * side.sum() < len(side) else ~side) & (gain > WORTH_A_TRIAL))
+    return np.asarray((side if 2 * side.sum() < len(side) else ~side) & (gain > LEAST_EVIDENCE))
 
 
 @kernel

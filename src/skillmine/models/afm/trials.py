@@ -13,13 +13,13 @@ from skillmine.models.afm.log import Design, Log, SkillMap
 
 # What a change must gain on the held-out students, in log probability and in standard errors. A
 # split was shaped to fit the other students, so its gain on those says less than a retag's does.
-_BAR_FOR_RETAGS, _BAR_FOR_NEW_SKILLS = (2.0, 1.0), (3.0, 2.0)
+_LEAST_FOR_RETAGS, _LEAST_FOR_NEW_SKILLS = (2.0, 1.0), (3.0, 2.0)
 # Retagging an item with more than this share of its skills' answers also shifts their rates.
 _SLIGHT = 0.04
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class Incumbent:
     """The current map, fitted to some students while the others are held out."""
 
     log: Log
@@ -28,13 +28,13 @@ class Bench:
     fitted: Fit
     parameters: Parameters
     logits: Floats  # (training answers,)
-    scores: Floats  # (students,)
+    log_likelihoods: Floats  # (students,)
 
     @classmethod
     def of(cls, log: Log, held_out: Bools, training: Log, fitted: Fit) -> Self:
         parameters = fitted.parameters
-        scores = parameters.scores(log)
-        return cls(log, held_out, training, fitted, parameters, fitted.logits(), scores)
+        log_likelihoods = parameters.log_likelihoods(log)
+        return cls(log, held_out, training, fitted, parameters, fitted.logits(), log_likelihoods)
 
 
 class Trial(NamedTuple):
@@ -42,42 +42,51 @@ class Trial(NamedTuple):
     gain: Gain  # on the held-out students
     students: int  # held out, and touched by the change
     total: float  # the gain on all students
-    charge: float  # BIC's for one more skill
+    penalty: float  # BIC's for one more skill
 
     @property
-    def merit(self) -> float:
-        return self.total - self.charge * self.change.makes_skill
+    def penalised_gain(self) -> float:
+        return self.total - self.penalty * self.change.makes_skill
 
     @property
     def passed(self) -> bool:
-        least, errors = _BAR_FOR_NEW_SKILLS if self.change.makes_skill else _BAR_FOR_RETAGS
-        return self.gain.value > least and self.gain.exceeds(errors) and self.total > self.charge
+        least, errors = _LEAST_FOR_NEW_SKILLS if self.change.makes_skill else _LEAST_FOR_RETAGS
+        return self.gain.value > least and self.gain.exceeds(errors) and self.total > self.penalty
+
+    @property
+    def is_close_call(self) -> bool:
+        """Whether it changes the count of skills and gains, but not by enough to be made."""
+        recounts = self.change.makes_skill or self.change.kind == "merge"
+        return recounts and self.gain.value > 0 and self.total > self.penalty and not self.passed
 
 
-def try_change(bench: Bench, change: Change) -> Trial:
-    before = bench.parameters.skill_map
+def try_change(incumbent: Incumbent, change: Change) -> Trial:
+    before = incumbent.parameters.skill_map
     after = change.applied_to(before)
     items = np.union1d(change.items, np.flatnonzero(before.needing(change.skills)))
-    answers = bench.log.answers_per_item
+    answers = incumbent.log.answers_per_item
     slight = change.is_retag and answers[change.items[0]] < _SLIGHT * answers[items].sum()
     if slight:
         items = change.items
-    students = np.unique(bench.log.student[bench.log.rows_of(items)])
-    log = bench.log.of_students(students)
+    students = np.unique(incumbent.log.student[incumbent.log.rows_of(items)])
+    log = incumbent.log.of_students(students)
     design = log.under(after)
     if slight:
-        parameters = _retagged(bench.parameters, int(items[0]), log.under(before), design)
+        parameters = _retagged(incumbent.parameters, int(items[0]), log.under(before), design)
     else:
         skills = [*change.skills, *range(before.skills, after.skills)]
-        parameters = _refitted(bench, after, items, np.array(skills))
-    scores, rival = parameters.follow(design).score, bench.scores[students]
-    held_out = bench.held_out[students]
+        parameters = _refitted(incumbent, after, items, np.array(skills))
+    log_likelihoods, rival = (
+        parameters.filter_students(design).log_likelihood,
+        incumbent.log_likelihoods[students],
+    )
+    held_out = incumbent.held_out[students]
     return Trial(
         change,
-        paired_gain(scores[held_out], rival[held_out]),
+        paired_gain(log_likelihoods[held_out], rival[held_out]),
         int(held_out.sum()),
-        float((scores - rival).sum()),
-        float(np.log(len(bench.log.item))),
+        float((log_likelihoods - rival).sum()),
+        float(np.log(len(incumbent.log.item))),
     )
 
 
@@ -95,14 +104,14 @@ def _retagged(parameters: Parameters, item: int, before: Design, after: Design) 
     return replace(parameters, skill_map=after.skill_map, difficulty=difficulty)
 
 
-def _refitted(bench: Bench, after: SkillMap, items: Ints, skills: Ints) -> Parameters:
+def _refitted(incumbent: Incumbent, after: SkillMap, items: Ints, skills: Ints) -> Parameters:
     """Fit these skills and their items again, with abilities and all other skills held fixed."""
-    old, kept = bench.parameters, bench.training.rows_of(items)
-    rows = bench.fitted.design.of_rows(kept).rows
+    old, kept = incumbent.parameters, incumbent.training.rows_of(items)
+    rows = incumbent.fitted.design.of_rows(kept).rows
     parts = old.easiness[rows.skill] + old.rate[rows.skill] * rows.practice
-    parts = (parts + bench.fitted.aptitude[rows.pair]) * np.isin(rows.skill, skills)
+    parts = (parts + incumbent.fitted.aptitude[rows.pair]) * np.isin(rows.skill, skills)
     row = np.repeat(np.arange(len(kept)), np.diff(rows.first_entry))
-    offset = bench.logits[kept] + old.difficulty[rows.item] - np.bincount(row, parts, len(kept))
+    offset = incumbent.logits[kept] + old.difficulty[rows.item] - np.bincount(row, parts, len(kept))
 
     students, student = np.unique(rows.student, return_inverse=True)
     item = np.searchsorted(items, rows.item).astype(np.int32)
@@ -111,8 +120,8 @@ def _refitted(bench: Bench, after: SkillMap, items: Ints, skills: Ints) -> Param
     added = (0, after.skills - old.skill_map.skills)
     easiness, rate = np.pad(old.easiness, added), np.pad(old.rate, added)
     difficulty = old.difficulty.copy()
-    spreads = old.spreads._replace(intercept=0.0, ability=0.0)
-    start = Parameters(local, 0.0, easiness[skills], rate[skills], difficulty[items], spreads)
-    new = fit(log.under(local), spreads, start, offset=offset, tolerance=1e-4).parameters
+    prior_sds = old.prior_sds._replace(intercept=0.0, ability=0.0)
+    start = Parameters(local, 0.0, easiness[skills], rate[skills], difficulty[items], prior_sds)
+    new = fit(log.under(local), prior_sds, start, offset=offset, tolerance=1e-4).parameters
     easiness[skills], rate[skills], difficulty[items] = new.easiness, new.rate, new.difficulty
-    return Parameters(after, old.intercept, easiness, rate, difficulty, old.spreads)
+    return Parameters(after, old.intercept, easiness, rate, difficulty, old.prior_sds)

@@ -10,27 +10,28 @@ import pandas as pd
 from skillmine.core import progress
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings
+from skillmine.core.notes import Command, Option, phrase
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
 from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel
-from skillmine.core.scales import MasteryScale
-from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_responses
 from skillmine.files.datashop_output import Template
 from skillmine.files.factors import read_factors
 from skillmine.files.options import ReadOptions, Source
 from skillmine.files.q_matrix import read_q
-from skillmine.models.afm.curves import learning_curves, skill_table
-from skillmine.models.afm.fitting import Spreads, fit_with_spreads
+from skillmine.items.table import flag_notes
+from skillmine.models.afm.curves import CurveFlag, learning_curves, skill_table
+from skillmine.models.afm.fitting import PriorSds, fit_empirical_bayes
 from skillmine.models.afm.log import Log, SkillMap
+from skillmine.models.afm.recommendation import recommend, sampled
 from skillmine.models.afm.scoring import AfmScorer
-from skillmine.models.afm.study import sampled, study
 from skillmine.models.scorers import score_students
 from skillmine.result import Result
-from skillmine.tasks.learn import tables
-from skillmine.tasks.learn import text as wording
-from skillmine.tasks.learn.comparison import GIVEN, compare
+from skillmine.selection.verdict import judge
+from skillmine.tasks.learn import tables, text
+from skillmine.tasks.learn.comparison import OwnMap, compare
+from skillmine.tasks.learn.verdict import evidence, shows_practice
 
 SEARCHES = ("all", "factors", "none")
 _MOST_FOLDS, _MOST_MASTERY_CELLS = 20, 200_000_000
@@ -90,7 +91,7 @@ def learn(
         and 'practice' (student x skill: attempts so far).
     """
     _check_options(search, factors, folds, kc_template, kc_name, reading.get("attempt", "all"))
-    sample_rng, study_rng, folds_rng = map(np.random.default_rng, seed_sequence(seed).spawn(3))
+    sample_rng, search_rng, folds_rng = map(np.random.default_rng, seed_sequence(seed).spawn(3))
     reading["attempt"] = "all"
     responses = read_responses(data, **reading)
     _require_enough(responses, folds)
@@ -100,36 +101,41 @@ def learn(
     hints = _factors(factors, responses)
     template = None if kc_template is None else Template.read(kc_template, items, kc_name)
     if given:
-        starts = {GIVEN if GIVEN not in own else f"{GIVEN} Q": SkillMap.of(given.cells)}
+        starts = {"given Q" if OwnMap.GIVEN in own else OwnMap.GIVEN: SkillMap.of(given.cells)}
     elif q is not None:
         starts = {q: own[q]}
     else:  # DataShop's Single-KC and Unique-step are baselines, not somebody's map
         starts = {name: m for name, m in own.items() if 1 < m.skills < len(items)}
     _require_room(responses, starts)
-    spreads = Spreads(difficulty=0.5 * bool(item_difficulty), aptitude=0.5 * bool(aptitude))
+    prior_sds = PriorSds(difficulty=0.5 * bool(item_difficulty), aptitude=0.5 * bool(aptitude))
 
     with workers(jobs, scheduler):
         log = Log.of(responses)
         sample = sampled(log, sample_rng)
-        found = study(
-            sample, starts, SkillMap.of(hints.cells) if hints else None, search, study_rng
-        )
+        factor_map = SkillMap.of(hints.cells) if hints else None
+        outcome = recommend(sample, starts, factor_map, search, search_rng)
         progress.announce("Comparing the maps")
-        compared = compare(sample, items, found, starts | own, spreads, folds, folds_rng)
+        compared = compare(sample, items, outcome, starts | own, prior_sds, folds, folds_rng)
         progress.announce("Fitting the recommended map")
-        fitted = fit_with_spreads(log.under(found.recommended), spreads)
+        fitted = fit_empirical_bayes(log.under(outcome.skill_map), prior_sds)
         scorer = AfmScorer.of(fitted)
-        mastery = score_students(scorer, responses, predict=False).mastery
+        scores = score_students(scorer, responses, predict=False)
 
-    final = found.recommended.frame(items)
+    final = outcome.skill_map.frame(items)
+    mastery = pd.DataFrame(scores.mastery.round(4), responses.students, final.columns, copy=False)
+    attempts = tables.practice_table(responses, fitted)
     curves = learning_curves(fitted)
     skills = skill_table(fitted, curves)
-    changes = tables.changes_table(found, items)
-    verdict = wording.verdict_of(compared, found, skills, sample.students)
+    struggling = ((mastery < 0.5) & (attempts > 0)).sum() / skills["students"]
+    changes = tables.changes_table(outcome, items)
+    item_table = tables.items_table(responses, fitted, sample)
+    if not (practice := shows_practice(sample, skills)):
+        skills = skills.assign(flag=str(CurveFlag.TOO_LITTLE_DATA), can_be_judged=False)
+    verdict = judge(evidence(compared, outcome, skills, converged=fitted.converged))
     inputs = [each for each in (given, hints, template) if each]
     findings = Findings(
         command="learn",
-        headline=wording.headline(found, verdict, changes),
+        headline=text.headline(outcome, verdict, practice=practice),
         model="afm",
         verdict=verdict,
         skills=final.shape[1],
@@ -137,22 +143,27 @@ def learn(
         warnings=(
             *responses.warnings,
             *(warning for each in inputs for warning in each.warnings),
-            *wording.doubts(found, fitted, skills, sample, search, responses.students),
+            *text.search_doubts(outcome, sample.students, search),
+            *text.fit_doubts(fitted, skills, sample, responses.students),
+        ),
+        advice=(
+            *text.advice(outcome, verdict, skills, struggling, practice=practice),
+            *flag_notes(item_table),
         ),
         q=final,
-        given_q=None if found.origin is None else found.start.frame(items),
-        mastery=pd.DataFrame(mastery.round(4), responses.students, final.columns, copy=False),
-        mastery_scale=MasteryScale.NEXT_ANSWER,
-        items=tables.item_table(responses, fitted, sample),
+        given_q=None if outcome.origin is None else outcome.start.frame(items),
+        mastery=mastery,
+        mastery_scale=scorer.mastery_scale,
+        items=item_table,
         comparison=compared.table,
         changes=changes,
-        tables={
-            "skills": skills,
-            "learning-curves": curves,
-            "practice": tables.practice_table(responses, fitted),
-        },
-        statistics=tables.statistics(found, fitted, compared.table, sample),
-        sections=wording.sections(found, changes, compared.table, skills, folds),
+        tables={"skills": skills, "learning-curves": curves, "practice": attempts},
+        statistics=tables.statistics(outcome, fitted, compared.table, sample),
+        sections=(
+            *text.search_sections(outcome, changes),
+            text.comparison_section(outcome, compared.table, folds),
+            text.learning_section(skills),
+        ),
         attachments={"datashop-kc-model.txt": template.filled(final)} if template else {},
         responses=responses,
         saved_model=SavedModel.of(responses, final.columns, "afm", "afm", verdict, scorer.saved()),
@@ -167,8 +178,10 @@ def _names_map(source: Source, maps: Collection[str]) -> bool:
         return False
     if source not in maps and not Path(source).suffix:
         raise InputError(
-            f"There is no file '{source}', and the log has no skill map of that name. "
-            f"Its maps are {listed(maps, 20)}."
+            "There is no file {name!r}, and the log has no skill map of that name. "
+            "Its maps are {maps:20}.",
+            name=source,
+            maps=maps,
         )
     return source in maps
 
@@ -183,34 +196,53 @@ def _check_options(
     search: str, factors: Source, folds: int, template: Source, name: str | None, attempt: str
 ) -> None:
     if search not in SEARCHES:
-        raise InputError(f"There is no search {search!r}. Choose from {listed(SEARCHES)}.")
+        raise InputError(
+            "There is no search {search!r}. Give {cures:or}.",
+            search=search,
+            cures=[Option("search", each) for each in SEARCHES],
+        )
     if search == "factors" and factors is None:
-        raise InputError("A search by factors needs them. Give --factors FILE.")
+        raise InputError(
+            "A search by factors needs them. Give {cure}.", cure=Option("factors", "FILE")
+        )
     if search == "none" and factors is not None:
-        raise InputError("The factors are for a search. Leave out --factors or --search none.")
+        cures = Option("factors"), Option("search", "none")
+        raise InputError("The factors are for a search. Leave out {cures:or}.", cures=cures)
     if not isinstance(folds, int | np.integer) or not 2 <= folds <= _MOST_FOLDS:
-        raise InputError(f"--folds must be a whole number from 2 to {_MOST_FOLDS}, not {folds!r}.")
+        raise InputError(
+            "{cure} must be a whole number from 2 to {most}, not {folds}.",
+            cure=Option("folds"),
+            most=_MOST_FOLDS,
+            folds=repr(folds),
+        )
     if name is not None and template is None:
         raise InputError(
-            "--kc-name names the model in a file for DataShop. Give --kc-template too."
+            "{name} names the model in a file for DataShop. Give {cure} too.",
+            name=Option("kc_name"),
+            cure=Option("kc_template", "FILE"),
         )
     if attempt != "all":
-        raise InputError("learn counts every attempt as practice. Leave --attempt out.")
+        raise InputError(
+            "Here every attempt counts as practice. Leave {cure} out.", cure=Option("attempt")
+        )
 
 
 def _require_enough(responses: Responses, folds: int) -> None:
     counts = {"student": responses.answers_per_student(), "item": responses.answers_per_item()}
     for noun, answers in counts.items():
         if (count := int((answers > 0).sum())) < folds:
-            cure = f"Give --folds {count}, or a" if count > 1 else "Give a"
             raise InputError(
-                f"The log has {counted(count, noun)} with answers, which is fewer than the "
-                f"{folds} folds of the cross-validation. {cure} log with more {noun}s."
+                "The log has {few} with answers, which is fewer than the {folds} folds of the "
+                "cross-validation. Give {cures:or}.",
+                few=phrase("{count:#" + noun + "}", count=count),
+                folds=folds,
+                cures=[Option("folds", count)] * (count > 1) + [phrase("a longer log")],
             )
     if responses.share.min() == responses.share.max():
         raise InputError(
             "Every answer in the log has the same mark, so nothing shows skill or learning. "
-            "Check the column of marks with 'skillmine read'."
+            "Check the column of marks with {read}.",
+            read=Command("read"),
         )
 
 
@@ -218,6 +250,8 @@ def _require_room(responses: Responses, starts: dict[str, SkillMap]) -> None:
     skills = max((each.skills for each in starts.values()), default=1)
     if len(responses.students) * skills > _MOST_MASTERY_CELLS:
         raise InputError(
-            f"Students times skills must be at most {_MOST_MASTERY_CELLS:,}. Learn from a sample "
-            "of the students, then give the rest to 'skillmine score'."
+            "Students times skills must be at most {most}. Learn from a sample of the students, "
+            "then give the rest to {score}.",
+            most=_MOST_MASTERY_CELLS,
+            score=Command("score"),
         )

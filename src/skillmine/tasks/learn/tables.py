@@ -1,92 +1,96 @@
 """The output of `learn` as labelled tables."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skillmine.core.notes import Item, Note, Skill, phrase
 from skillmine.core.responses import Responses, numbered
-from skillmine.core.words import counted, listed
-from skillmine.items.keys import looks_miskeyed
+from skillmine.items.table import Flag, item_table
+from skillmine.models.afm.changes import Source
+from skillmine.models.afm.curves import STUDENTS_FOR_A_POINT
 from skillmine.models.afm.fitting import Fit
 from skillmine.models.afm.log import Log
+from skillmine.models.afm.recommendation import Recommendation
 from skillmine.models.afm.search import Step
-from skillmine.models.afm.study import Study
-from skillmine.tasks.engine_tables import MISKEYED
 
 _CHANGE_COLUMNS = {
-    "change": str, "item": str, "skill": str, "from_skill": str, "items": int, "gain": float,
-    "standard_error": float, "round": int, "applied": bool, "evidence": str,
+    "change": str, "item": str, "skill": str, "from_skill": object, "items": int, "gain": float,
+    "standard_error": float, "round": int, "applied": bool, "evidence": object, "all_items": object,
 }  # fmt: skip
+_CHANGES = {
+    "move": "Move {items:12} from {old} to {new}.",
+    "add": "{items:12} also needs {new}.",
+    "drop": "Drop {old} from {items:12}.",
+    "split": "Split {new} off {old}, with {items:12}.",
+    "merge": "Merge {old} into {new}.",
+    "new skill": "Add the skill {new} to {items:12}.",
+}
 
 
-def changes_table(study: Study, items: pd.Index) -> pd.DataFrame:
+def changes_table(outcome: Recommendation, items: pd.Index) -> pd.DataFrame:
     """List the search's changes, strongest first. Their rounds give the order they were made in."""
-    steps = study.found.steps if study.found else ()
     rows = []
-    for step in sorted(steps, key=lambda step: -step.trial.gain.value):
-        change, gain = step.trial.change, step.trial.gain
+    for step in sorted(outcome.steps, key=lambda step: -step.trial.gain.value):
+        change = step.trial.change
+        changed = Item.each(items[change.items])
         rows.append(
             (
                 change.kind,
                 items[change.items[0]] if change.is_retag else "",
                 step.gains or step.loses[0],
-                ", ".join(step.loses) if step.gains else "",
-                len(change.items),
-                *gain,
+                phrase("{skills:|, }", skills=Skill.each(step.loses if step.gains else ())),
+                len(changed),
+                *step.trial.gain,
                 step.round,
-                study.changed,
-                f"{_in_words(step, items)} Suggested by {change.suggested_by}; gains "
-                f"{gain.value:.1f} ± {gain.standard_error:.1f} in log probability on "
-                f"{counted(step.trial.students, 'held-out student')}.",
+                outcome.changed,
+                _evidence(step, changed),
+                phrase("{items:|, }", items=changed),
             )
         )
     return pd.DataFrame(rows, columns=list(_CHANGE_COLUMNS)).astype(_CHANGE_COLUMNS)
 
 
-def _in_words(step: Step, items: pd.Index) -> str:
-    change = step.trial.change
-    named, old, new = listed(items[change.items], 12), listed(step.loses), step.gains
-    return {
-        "move": f"Move {named} from {old} to {new}.",
-        "add": f"{named} also needs {new}.",
-        "drop": f"Drop {old} from {named}.",
-        "split": f"Split {new} off {old}, with {named}.",
-        "merge": f"Merge {old} into {new}.",
-        "new skill": f"Add the skill {new} to {named}.",
-    }[change.kind]
+def _evidence(step: Step, items: tuple[str, ...]) -> Note:
+    change, gain = step.trial.change, step.trial.gain
+    source = "{source}" if isinstance(change.suggested_by, Source) else "the factor {source!r}"
+    return Note(
+        "change",
+        f"{_CHANGES[change.kind]} Suggested by {source}; "
+        "gains {gain:.1f} ± {error:.1f} in log probability on {students:#held-out student}.",
+        items=items,
+        old=Skill.each(step.loses),
+        new=Skill.each([step.gains] if step.gains else []),
+        source=change.suggested_by,
+        gain=gain.value,
+        error=gain.standard_error,
+        students=step.trial.students,
+    )
 
 
-def item_table(responses: Responses, fitted: Fit, sample: Log) -> pd.DataFrame:
-    answers = responses.answers_per_item()
+def items_table(responses: Responses, fitted: Fit, sample: Log) -> pd.DataFrame:
+    """Keys are judged on the sample's first attempts; all else counts every answer."""
+    first = sample.first_attempts()
+    first_attempts = Responses(
+        students=numbered("", sample.students),
+        items=responses.items,
+        student=sample.student[first],
+        item=sample.item[first],
+        share=sample.share[first],
+        full_marks=responses.full_marks,
+    )
+    answers, rate = responses.answers_per_item(), responses.success_rate()
+    columns = {"answers": answers, "success_rate": rate}
+    if fitted.prior_sds.difficulty:
+        columns["difficulty"] = np.where(answers, fitted.parameters.difficulty, np.nan)
     flags = {
-        "nobody answered": answers == 0,
-        MISKEYED: looks_miskeyed(_first_attempts(responses, sample)),
-        "no skill": fitted.design.skill_map.tags[:, 0] < 0,
+        Flag.UNANSWERED: answers == 0,
+        # A large bank has many items that only a few students met.
+        Flag.CONSTANT: (answers >= STUDENTS_FOR_A_POINT) & np.isin(rate, (0, 1)),
+        Flag.NO_SKILL: fitted.design.skill_map.tags[:, 0] < 0,
     }
-    table = pd.DataFrame(
-        {
-            "answers": answers,
-            "success_rate": responses.success_rate(),
-            "flag": np.select(list(flags.values()), list(flags), ""),
-        },
-        responses.items,
-    )
-    if fitted.spreads.difficulty:
-        table["difficulty"] = np.where(answers, fitted.parameters.difficulty, np.nan)
-    return table
-
-
-def _first_attempts(responses: Responses, log: Log) -> Responses:
-    first = np.unique(log.student.astype(np.int64) * log.items + log.item, return_index=True)[1]
-    return replace(
-        responses,
-        students=numbered("", log.students),
-        student=log.student[first],
-        item=log.item[first],
-        share=log.share[first],
-    )
+    return item_table(first_attempts, columns, flags)
 
 
 def practice_table(responses: Responses, fitted: Fit) -> pd.DataFrame:
@@ -97,10 +101,12 @@ def practice_table(responses: Responses, fitted: Fit) -> pd.DataFrame:
     return pd.DataFrame(attempts, responses.students, pd.Index(names, dtype=str), copy=False)
 
 
-def statistics(study: Study, fitted: Fit, comparison: pd.DataFrame, sample: Log) -> dict[str, Any]:
-    chosen, spreads = comparison[comparison["chosen"]].iloc[0], fitted.spreads
+def statistics(
+    outcome: Recommendation, fitted: Fit, comparison: pd.DataFrame, sample: Log
+) -> dict[str, Any]:
+    chosen, prior_sds = comparison[comparison["chosen"]].iloc[0], fitted.prior_sds
     held_out = None
-    if test := study.test:
+    if test := outcome.test:
         held_out = {
             "students": test.students,
             "answers": test.answers,
@@ -113,14 +119,14 @@ def statistics(study: Study, fitted: Fit, comparison: pd.DataFrame, sample: Log)
         "items": sample.items,
         "answers": len(fitted.design.rows.item),
         "answers_compared": len(sample.item),
-        "started_from": study.origin,
-        "changes": len(study.found.steps) if study.found and study.changed else 0,
-        "settled": study.found.settled if study.found else None,
+        "started_from": outcome.origin and phrase("{name}", name=outcome.origin),
+        "changes": len(outcome.steps) * outcome.changed,
+        "settled": outcome.found.converged if outcome.found else None,
         "held_out": held_out,
         **{name: chosen[name] for name in ("log_likelihood", "parameters", "aic", "bic")},
         "intercept": fitted.parameters.intercept,
-        "ability_sd": spreads.ability,
-        "aptitude_sd": spreads.aptitude,
-        "difficulty_sd": spreads.difficulty,
+        "ability_sd": prior_sds.ability,
+        "aptitude_sd": prior_sds.aptitude,
+        "difficulty_sd": prior_sds.difficulty,
         "converged": fitted.converged,
     }

@@ -1,4 +1,4 @@
-"""The verdict on a log, and its doubts, in plain words."""
+"""What `learn` found, as notes."""
 
 from collections.abc import Iterator
 
@@ -6,176 +6,264 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.findings import Role, Section, Verdict
-from skillmine.core.words import counted, listed
-from skillmine.models.afm import curves
+from skillmine.core.notes import Command, Note, Skill, Student, phrase, sentences
+from skillmine.core.thresholds import CONVINCING
+from skillmine.models.afm.curves import STUDENTS_FOR_A_POINT, CurveFlag
 from skillmine.models.afm.fitting import Fit
 from skillmine.models.afm.log import Log
+from skillmine.models.afm.recommendation import STUDENTS_FOR_A_SEARCH, Recommendation
 from skillmine.models.afm.search import MOST_ROUNDS
-from skillmine.models.afm.study import FEWEST_STUDENTS, Study
-from skillmine.tasks.learn.comparison import GIVEN, Comparison
+from skillmine.tasks.learn.comparison import OwnMap
 
-_FEW_STUDENTS, _ENOUGH_TO_FIND_FAULTS = 50, 200
-_MOST_CHANGES = 10
-_THIN_SHARE = 0.25  # of the answers, in skills with too little data
+_ENOUGH_TO_FIND_FAULTS = 200  # students
+_MOST_CHANGES, _MOST_TO_RETEACH = 10, 3
 _ONE_VOICE = 0.25  # of the answers, from one student
-_FLAGS = {
-    curves.NO_LEARNING: "No sign of learning (practice may not help, or the skill may be several)",
-    curves.STILL_HARD: "Still hard when practice stops",
-    curves.ALREADY_KNOWN: "Already known",
-    curves.TOO_LITTLE_DATA: "Too little data to judge",
-    "": "Learnt with practice",
+_WORTH_RETEACHING = 0.25  # of the students who practised a skill
+_VERDICTS = {
+    "no-structure": "This log does not show that a student's earlier answers predict their later "
+    "ones, so it gives no ground for ranking students.",
+    "one-ability": "This log does not show that separate skills predict better than one general "
+    "skill, so do not read much into a student's differences between skills.",
+    "weak": "The skills predict better than one general skill, but much is in doubt.",
+    "clear": "The skills predict clearly better than one general skill.",
 }
+_FLAGS = {
+    CurveFlag.NO_LEARNING: "No sign of learning (practice may not help, or the skill may be "
+    "several)",
+    CurveFlag.STILL_HARD: "Still hard when practice stops",
+    CurveFlag.ALREADY_KNOWN: "Already known",
+    CurveFlag.TOO_LITTLE_DATA: "Too little data to judge",
+    CurveFlag.LEARNT: "Learnt with practice",
+}
+_NO_PRACTICE = Note(
+    "no-practice",
+    "This looks like a test sat once: nobody repeats a question, and their order shows no "
+    "learning. {learn} needs a practice log.",
+    learn=Command("learn"),
+)
 
 
-def verdict_of(compared: Comparison, study: Study, skills: pd.DataFrame, students: int) -> Verdict:
-    if not compared.over_nothing.exceeds(2):
-        return "no-structure"
-    if len(skills) < 2 or not compared.over_one_skill.exceeds(2):
-        return "one-ability"
-    thin = skills["answers"][skills["flag"] == curves.TOO_LITTLE_DATA].sum()
-    # A discovered map has nothing to vouch for it but the answers, so it needs far more evidence.
-    unproven = study.origin is None and not (
-        study.found and study.found.settled and compared.over_one_skill.exceeds(5)
-    )
-    doubtful = unproven or students < _FEW_STUDENTS or thin > _THIN_SHARE * skills["answers"].sum()
-    return "weak" if doubtful else "clear"
-
-
-def headline(study: Study, verdict: Verdict, changes: pd.DataFrame) -> str:
-    skills = counted(study.recommended.skills, "skill")
-    name = "your map" if study.origin == GIVEN else f"the map '{study.origin}'"
-    if study.origin is None:
-        found = f"found {skills}" if study.recommended.skills > 1 else "fitted one general skill"
-        outcome = f"With no map to start from, {found}."
-    elif study.found is None or study.test is None:
-        outcome = f"Fitted {name}, of {skills}, as it stands."
-    elif study.changed:
-        better = "better" if study.test.gain.exceeds(2) else "better, but within chance"
-        outcome = (
-            f"Made {counted(len(changes), 'change')} to {name}, which had "
-            f"{counted(study.start.skills, 'skill')} and now has {study.recommended.skills}. For "
-            f"students who played no part in the search, the new map predicts {better}."
+def headline(outcome: Recommendation, verdict: Verdict, *, practice: bool) -> Note:
+    if outcome.origin is None:
+        found = "found {skills:#skill}" * (outcome.skill_map.skills > 1)
+        said = f"With no map to start from, {found or 'fitted one general skill'}."
+    elif outcome.test is None:
+        said = "Fitted {name}, of {skills:#skill}, as it stands."
+    elif outcome.changed:
+        said = (
+            "Made {changes:#change} to {name}, which had {before:#skill} and now has {skills}. For "
+            "students who played no part in the search, the new map predicts "
+            "{sure:?better/better, but within chance}."
         )
-    elif len(changes):
-        outcome = f"Kept {name}, of {skills}: the changes found did not hold up on new students."
+    elif outcome.steps:
+        said = "Kept {name}, of {skills:#skill}: the changes found did not hold up on new students."
     else:
-        outcome = f"Kept {name}, of {skills}: no change was found that predicts better."
-    return (
-        outcome
-        + {
-            "no-structure": " This log does not show that a student's earlier answers predict "
-            "their later ones, so it gives no ground for ranking students.",
-            "one-ability": " This log does not show that separate skills predict better than one "
-            "general skill, so do not read much into a student's differences between skills.",
-            "weak": " The skills predict better than one general skill, but much is in doubt.",
-            "clear": " The skills predict clearly better than one general skill.",
-        }[verdict]
+        said = "Kept {name}, of {skills:#skill}: no change was found that predicts better."
+    name = "your map" if outcome.origin is OwnMap.GIVEN else "the map {name!r}"
+    done = phrase(
+        said,
+        name=phrase(name, name=outcome.origin),
+        skills=outcome.skill_map.skills,
+        before=outcome.start.skills,
+        changes=len(outcome.steps),
+        sure=bool(outcome.test and outcome.test.gain.exceeds(CONVINCING)),
     )
+    return sentences(verdict, None if practice else _NO_PRACTICE, done, phrase(_VERDICTS[verdict]))
 
 
-def doubts(
-    study: Study, fitted: Fit, skills: pd.DataFrame, sample: Log, search: str, students: pd.Index
-) -> Iterator[str]:
-    if study.parts is None and (search != "none" or study.origin is None):
-        yield (
-            f"The log has {counted(sample.students, 'student')}, and a search for a better map "
-            f"needs {FEWEST_STUDENTS}, so none was made."
+def advice(
+    outcome: Recommendation,
+    verdict: Verdict,
+    skills: pd.DataFrame,
+    struggling: pd.Series,
+    *,
+    practice: bool,
+) -> Iterator[Note]:
+    """`struggling` is, for each skill, the share of its students with a mastery under a half."""
+    if not practice:
+        yield Note(
+            "use-a-test-model",
+            "For a test, mend the map with {check} and score the students with {fit}.",
+            check=Command("check"),
+            fit=Command("fit"),
         )
-    elif study.found and sample.students < _ENOUGH_TO_FIND_FAULTS:
-        yield f"With {counted(sample.students, 'student')}, real faults in a map can go unnoticed."
-    if study.found and not study.found.settled:
-        yield (
-            f"The search was still finding changes near its limit of {MOST_ROUNDS} rounds. Another "
-            "seed may find others, and a second run from the new q.csv may find more."
+        return
+    if verdict == "no-structure":
+        yield Note(
+            "do-not-rank",
+            "Do not group or rank students from this log. See whether it was read as you meant, "
+            "with {read}.",
+            read=Command("read"),
         )
-    if len(sample.item) < len(fitted.design.rows.item):
-        yield (
-            f"The maps were searched and compared on a random sample of {sample.students:,} "
-            "students. The final model, the curves and mastery use every answer."
+        return
+    if outcome.changed:
+        yield Note(
+            "review-changes",
+            "Take the {changes:#change} to someone who knows the subject. Accept only what makes "
+            "sense for the questions themselves.",
+            changes=len(outcome.steps),
         )
-    answers = np.bincount(fitted.design.rows.student)
-    if sample.students >= FEWEST_STUDENTS and (share := answers.max() / answers.sum()) > _ONE_VOICE:
-        yield (
-            f"The student '{students[int(answers.argmax())]}' gave {share:.0%} of the answers, "
-            "and so sways every figure. If that is a shared or test account, remove its rows."
+    judged = skills[skills["can_be_judged"]]
+    if len(flat := judged.index[judged["flag"] == CurveFlag.NO_LEARNING]):
+        yield Note(
+            "no-learning",
+            "Practice shows no gain in {count} of the {judged:#skill} that can be judged. Read "
+            "the questions of {skills:4}: they may mix several skills, or teach little.",
+            count=len(flat),
+            judged=len(judged),
+            skills=Skill.each(judged["answers"][flat].sort_values(ascending=False).index),
+        )
+    worst = struggling[judged.index].nlargest(_MOST_TO_RETEACH)
+    if verdict != "one-ability" and len(worst := worst[worst >= _WORTH_RETEACHING]):
+        yield Note(
+            "reteach",
+            "Go over {skills} again: at least {share:.0%} of those who practised "
+            "{skills:?it/each} are more likely to get its next question wrong than right.",
+            skills=Skill.each(worst.index),
+            share=np.floor(100 * worst.min()) / 100,
+        )
+    if len(thin := skills.index[~skills["can_be_judged"]]):
+        yield Note(
+            "cannot-be-judged",
+            "Gather more practice before you judge {skills:#skill}: {skills:4}.",
+            skills=Skill.each(thin),
+        )
+
+
+def search_doubts(outcome: Recommendation, students: int, search: str) -> Iterator[Note]:
+    if outcome.parts is None and (search != "none" or outcome.origin is None):
+        yield Note(
+            "no-search",
+            "The log has {students:#student}, and a search for a better map needs {needed}, so "
+            "none was made.",
+            students=students,
+            needed=STUDENTS_FOR_A_SEARCH,
+        )
+    elif outcome.found and students < _ENOUGH_TO_FIND_FAULTS:
+        yield Note(
+            "small-search",
+            "With {students:#student}, real faults in a map can go unnoticed.",
+            students=students,
+        )
+    if outcome.found and not outcome.found.converged:
+        yield Note(
+            "unfinished-search",
+            "The search was still finding changes near its limit of {rounds} rounds. Another seed "
+            "may find others, and a second run from the new q.csv may find more.",
+            rounds=MOST_ROUNDS,
+        )
+    if outcome.undecided:
+        yield Note(
+            "count-in-doubt",
+            "The number of skills is in doubt. Splitting or merging {skills} predicted better, but "
+            "not by enough to be sure.",
+            skills=Skill.each(outcome.undecided),
+        )
+
+
+def fit_doubts(
+    fitted: Fit, skills: pd.DataFrame, sample: Log, students: pd.Index
+) -> Iterator[Note]:
+    rows = fitted.design.rows
+    if len(sample.item) < len(rows.item):
+        yield Note(
+            "sampled",
+            "The maps were searched and compared on a random sample of {students:#student}. The "
+            "final model, the curves and mastery use every answer.",
+            students=sample.students,
+        )
+    shares = np.bincount(rows.student) / len(rows.student)
+    if sample.students >= STUDENTS_FOR_A_SEARCH and shares.max() > _ONE_VOICE:
+        yield Note(
+            "dominant-student",
+            "The student {student!r} gave {share:.0%} of the answers, and so sways every figure. "
+            "If that is a shared or test account, remove its rows.",
+            student=Student(students[int(shares.argmax())]),
+            share=shares.max(),
         )
     if not fitted.converged:
-        yield "The fit did not converge, so its estimates are rough."
-    if not fitted.design.rows.practice.any():
-        yield "No student practised a skill twice, so this log cannot show learning."
-    untagged = fitted.design.skill_map.tags[fitted.design.rows.item, 0] < 0
-    if untagged.any():
-        yield (
-            f"The map has no skill for {counted(int(untagged.sum()), 'answer')}. These count "
-            "towards general ability only; the table of items flags their questions."
+        yield Note("not-converged", "The fit did not converge, so its estimates are rough.")
+    if untagged := (fitted.design.skill_map.tags[rows.item, 0] < 0).sum():
+        yield Note(
+            "untagged-answers",
+            "The map has no skill for {answers:#answer}. These count towards general ability "
+            "only; the table of items flags their questions.",
+            answers=untagged,
         )
-    if len(thin := skills.index[skills["students"] < curves.FEWEST_STUDENTS]):
-        yield (
-            f"Fewer than {curves.FEWEST_STUDENTS} students practised {listed(thin)}, so mastery "
-            "there is little more than general ability."
+    if len(rare := skills.index[skills["students"] < STUDENTS_FOR_A_POINT]):
+        yield Note(
+            "rare-skills",
+            "Fewer than {students} students practised {skills}, so mastery there is little more "
+            "than general ability.",
+            students=STUDENTS_FOR_A_POINT,
+            skills=Skill.each(rare),
         )
 
 
-def sections(
-    study: Study, changes: pd.DataFrame, comparison: pd.DataFrame, skills: pd.DataFrame, folds: int
-) -> tuple[Section, ...]:
-    learning = tuple(
-        f"{meaning}: {listed(names, 12)}."
+def learning_section(skills: pd.DataFrame) -> Section:
+    lines = [
+        Note("curves", meaning + ": {skills:12}.", flag=flag, skills=Skill.each(names))
         for flag, meaning in _FLAGS.items()
         if len(names := skills.index[skills["flag"] == flag])
-    )
-    return (
-        *_search_sections(study, changes),
-        _comparison_section(comparison, folds, shaped=study.origin is None or len(changes) > 0),
-        Section("Learning", learning),
-    )
-
-
-def _search_sections(study: Study, changes: pd.DataFrame) -> Iterator[Section]:
-    if not (test := study.test) or not study.found:
-        return
-    lines = [
-        f"Log-loss on {counted(test.students, 'student')} who played no part in the search (lower "
-        f"is better): {test.start_log_loss:.4f} for the given map"
     ]
-    if not len(changes):
-        lines[0] += f". None of the {counted(study.found.tried, 'change')} tried was confirmed."
-        yield Section("The search", tuple(lines), role=Role.DETAIL)
+    return Section("Learning", tuple(lines))
+
+
+def search_sections(outcome: Recommendation, changes: pd.DataFrame) -> Iterator[Section]:
+    if not (test := outcome.test) or not outcome.found:
         return
-    lines[0] += (
-        f" and {test.searched_log_loss:.4f} for the searched one, a gain of "
-        f"{test.gain.value / test.answers:.4f} ± {test.gain.standard_error / test.answers:.4f}."
+    ending = (
+        " and {searched:.4f} for the searched one, a gain of {gain:.4f} ± {error:.4f}."
+        if outcome.steps
+        else ". None of the {tried:#change} tried was confirmed."
     )
-    yield Section("The search", tuple(lines), role=Role.DETAIL)
-    shown = changes["evidence"].iloc[:_MOST_CHANGES].tolist()
-    if (more := len(changes) - _MOST_CHANGES) > 0:
-        shown.append(f"And {more:,} more, in changes.csv.")
-    yield Section("Changes" if study.changed else "Changes found but not made", tuple(shown))
+    line = Note(
+        "final-test",
+        "Log-loss on {students:#student} who played no part in the search (lower is better): "
+        "{given:.4f} for the given map" + ending,
+        students=test.students,
+        given=test.start_log_loss,
+        searched=test.searched_log_loss,
+        gain=test.gain.value / test.answers,
+        error=test.gain.standard_error / test.answers,
+        tried=outcome.found.tried,
+    )
+    yield Section("The search", (line,), role=Role.DETAIL)
+    if shown := changes["evidence"].iloc[:_MOST_CHANGES].tolist():
+        if more := len(changes) - len(shown):
+            shown.append(Note("more-changes", "And {more} more, in changes.csv.", more=more))
+        yield Section("Changes" if outcome.changed else "Changes found but not made", tuple(shown))
 
 
-def _comparison_section(comparison: pd.DataFrame, folds: int, *, shaped: bool) -> Section:
-    def behind(suffix: str) -> list[str]:
-        columns = [f"{name}{suffix}" for name in ("log_loss", "behind_best", "standard_error")]
-        return [
-            f"+{lag:.4f} ± {error:.4f}" if lag else f"best, {loss:.4f}"
-            for loss, lag, error in comparison[columns].to_numpy()
-        ]
-
+def comparison_section(outcome: Recommendation, comparison: pd.DataFrame, folds: int) -> Section:
     shown = pd.DataFrame(
         {
             "map": comparison["model"],
             "skills": comparison["skills"],
             "AIC": comparison["aic"].map("{:,.0f}".format),
             "BIC": comparison["bic"].map("{:,.0f}".format),
-            "new students": behind(""),
-            "new questions": behind("_by_item"),
+            "new students": _behind_best(comparison),
+            "new questions": _behind_best(comparison, "_by_item"),
             "": np.where(comparison["chosen"], "chosen", ""),
         }
     )
     lines = [
-        f"Lower is better. AIC and BIC are of the classic model. The others are log-losses in "
-        f"{folds}-fold cross-validation, with paired standard errors."
+        phrase(
+            "Lower is better. AIC and BIC are of the classic model. The others are log-losses in "
+            "{folds}-fold cross-validation, with paired standard errors.",
+            folds=folds,
+        )
     ]
-    if shaped:
-        lines.append("A map that was searched or discovered on these answers is flattered here.")
+    if outcome.origin is None or outcome.steps:
+        lines.append(
+            phrase("A map that was searched or discovered on these answers is flattered here.")
+        )
     return Section("Maps compared", tuple(lines), shown, role=Role.DETAIL)
+
+
+def _behind_best(table: pd.DataFrame, suffix: str = "") -> list[str]:
+    columns = [f"{name}{suffix}" for name in ("log_loss", "behind_best", "standard_error")]
+    return [
+        f"+{lag:.4f} ± {error:.4f}" if lag else f"best, {loss:.4f}"
+        for loss, lag, error in table[columns].to_numpy()
+    ]

@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from skillmine.core import progress
-from skillmine.core.arrays import Bools, Floats
+from skillmine.core import progress, thresholds
+from skillmine.core.arrays import Bools
 from skillmine.core.gain import Gain, paired_gain
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import numbered
-from skillmine.models.afm.comparison import Model, dealt, held_out_scores
+from skillmine.models.afm.cross_validation import held_out_log_likelihoods, random_folds
 from skillmine.models.afm.discovery import discovered
-from skillmine.models.afm.fitting import Spreads
+from skillmine.models.afm.fitting import PriorSds
 from skillmine.models.afm.log import Log, SkillMap
-from skillmine.models.afm.search import Found, search
+from skillmine.models.afm.search import SearchResult, Step, search
 
-FEWEST_STUDENTS = 30  # for a search, which must hold some out twice over
+STUDENTS_FOR_A_SEARCH = 30  # which must hold some out twice over
 _ENOUGH_ANSWERS, _ENOUGH_FOR_AN_ITEM, _ENOUGH_STUDENTS = 1_000_000, 100, 500
 _SET_ASIDE = 5  # one student in this many
 
@@ -33,25 +33,30 @@ class FinalTest(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class Recommendation:
     origin: str | None  # the name of the starting map; None if it was discovered
     start: SkillMap
-    found: Found | None = None
+    found: SearchResult | None = None
     test: FinalTest | None = None
     parts: tuple[Log, Log] | None = None  # the students of the search, and those set aside
 
     @property
     def changed(self) -> bool:
         """A searched map is recommended only if it does better on the students set aside."""
-        return bool(self.found and self.found.steps and self.test and self.test.gain.value > 0)
+        return bool(self.steps and self.test and self.test.gain.value > 0)
 
     @property
-    def recommended(self) -> SkillMap:
+    def skill_map(self) -> SkillMap:
         return self.found.skill_map if self.found and self.changed else self.start
 
-    def scores_set_aside(self, models: list[Model]) -> list[Floats]:
-        assert self.parts is not None
-        return parallel_map(held_out_scores, self.parts, models)
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.found.steps if self.found else ()
+
+    @property
+    def undecided(self) -> list[str]:
+        doubted = self.found.undecided if self.found else ()
+        return [name for name in self.skill_map.names if name in doubted]
 
 
 def sampled(log: Log, rng: Generator) -> Log:
@@ -62,13 +67,13 @@ def sampled(log: Log, rng: Generator) -> Log:
     return log.of_students(np.sort(students[:count]))
 
 
-def study(
+def recommend(
     log: Log, starts: dict[str, SkillMap], factors: SkillMap | None, scope: str, rng: Generator
-) -> Study:
+) -> Recommendation:
     """Start from the best of `starts`, or from discovery if there is none, and search."""
-    if log.students < FEWEST_STUDENTS:
-        return Study(*next(iter(starts.items()), (None, SkillMap.one_skill(log.items))))
-    aside = dealt(log.students, _SET_ASIDE, rng) == 0
+    if log.students < STUDENTS_FOR_A_SEARCH:
+        return Recommendation(*next(iter(starts.items()), (None, SkillMap.one_skill(log.items))))
+    aside = random_folds(log.students, _SET_ASIDE, rng) == 0
     parts = _divided(log, aside)
     searching = parts[0]
     origin = _best(searching, starts, rng)
@@ -79,26 +84,30 @@ def study(
     if origin is None:
         return _of_discovery(found.skill_map if found else start, found, parts)
     if found is None:
-        return Study(origin, start, parts=parts)
+        return Recommendation(origin, start, parts=parts)
     test = _final_test(parts, start, found.skill_map if found.steps else start)
-    return Study(origin, start, found, test, parts)
+    return Recommendation(origin, start, found, test, parts)
 
 
-def _of_discovery(skill_map: SkillMap, found: Found | None, parts: tuple[Log, Log]) -> Study:
+def _of_discovery(
+    skill_map: SkillMap, found: SearchResult | None, parts: tuple[Log, Log]
+) -> Recommendation:
     """Keep the discovered skills only if they beat one skill on the students set aside."""
     single = SkillMap.one_skill(len(skill_map.tags))
-    if not _final_test(parts, single, skill_map).gain.exceeds(2):
+    if not _final_test(parts, single, skill_map).gain.exceeds(thresholds.CONVINCING):
         skill_map = single
-    skill_map = replace(skill_map, names=tuple(numbered("skill", skill_map.skills)))
-    # The steps from one unnamed map to the next are nothing for a person to review.
-    found = found._replace(skill_map=skill_map, steps=()) if found else None
-    return Study(None, skill_map, found, None, parts)
+    names = dict(zip(skill_map.names, numbered("skill", skill_map.skills), strict=True))
+    skill_map = replace(skill_map, names=tuple(names.values()))
+    if found:  # the steps from one unnamed map to the next are nothing for a person to review
+        undecided = frozenset(names[name] for name in found.undecided & names.keys())
+        found = found._replace(skill_map=skill_map, steps=(), undecided=undecided)
+    return Recommendation(None, skill_map, found, None, parts)
 
 
 def _final_test(parts: tuple[Log, Log], start: SkillMap, searched: SkillMap) -> FinalTest:
     progress.announce("Testing the result on students who played no part in the search")
     maps = [start] if searched is start else [start, searched]
-    scores = parallel_map(held_out_scores, parts, [(each, Spreads()) for each in maps])
+    scores = parallel_map(held_out_log_likelihoods, parts, [(each, PriorSds()) for each in maps])
     students, answers = parts[1].students, len(parts[1].item)
     before, after = (-float(scores[at].sum()) / answers for at in (0, -1))
     return FinalTest(students, answers, before, after, paired_gain(scores[-1], scores[0]))
@@ -112,6 +121,8 @@ def _best(log: Log, maps: dict[str, SkillMap], rng: Generator) -> str | None:
     if len(maps) < 2:
         return next(iter(maps), None)
     progress.announce("Choosing the best of the log's own maps")
-    parts = _divided(log, dealt(log.students, 3, rng) == 0)
-    scores = parallel_map(held_out_scores, parts, [(each, Spreads()) for each in maps.values()])
+    parts = _divided(log, random_folds(log.students, 3, rng) == 0)
+    scores = parallel_map(
+        held_out_log_likelihoods, parts, [(each, PriorSds()) for each in maps.values()]
+    )
     return list(maps)[int(np.argmax([each.sum() for each in scores]))]
