@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from skillmine import InputError
 from skillmine.cli.main import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -58,3 +59,15 @@ def page(chromium):
         tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         yield tab
     assert not faults
+
+
+@pytest.fixture
+def cures():
+    """Call a function that must refuse its arguments; return the options that its error names."""
+
+    def call(function, *arguments, **options):
+        with pytest.raises(InputError) as refusal:
+            function(*arguments, **options)
+        return refusal.value.cures
+
+    return call

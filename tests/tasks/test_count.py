@@ -69,5 +69,5 @@ def test_dense_methods_say_when_they_sample_or_stand_aside(monkeypatch):
 
 
 def test_an_impossible_expert_count_is_refused():
-    with pytest.raises(InputError, match="'expert'"):
+    with pytest.raises(InputError, match="expert"):
         count(np.eye(4), expert=0)

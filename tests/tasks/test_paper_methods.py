@@ -107,25 +107,25 @@ def test_rank_one_is_allowed_and_a_high_rank_is_warned_of(topics):
     few = topics["responses"].iloc[:12, :12]
     assert discover(few, model="nmf", skills=1).q.to_numpy().tolist() == [[1]] * 12
     for skills, warned in ((5, False), (6, True)):
-        assert ("nm/(n+m)" in str(discover(few, model="nmf", skills=skills).warnings)) == warned
+        warnings = discover(few, model="nmf", skills=skills).findings.warnings
+        assert ("high-rank" in [note.kind for note in warnings]) == warned
 
 
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"skills": 0}, "'skills'"),
-        ({"skills": 25}, "'skills' is 25.*at most 24"),
-        ({"model": "barnes", "skills": 13}, "'skills'.*12"),
-        ({"loss": "l1"}, "no loss 'l1'"),
-        ({"threshold": 2}, "'threshold'"),
-        ({"restarts": 0}, "'restarts'"),
-        ({"clustering": "kmeans"}, "'clustering' is a setting of cluster"),
-        ({"model": "cluster", "clustering": "dbscan"}, "no clustering 'dbscan'"),
+        ({"skills": 0}, "skills"),
+        ({"skills": 25}, "skills"),
+        ({"model": "barnes", "skills": 13}, "skills"),
+        ({"loss": "l1"}, "loss"),
+        ({"threshold": 2}, "threshold"),
+        ({"restarts": 0}, "restarts"),
+        ({"clustering": "kmeans"}, "clustering"),
+        ({"model": "cluster", "clustering": "dbscan"}, "clustering"),
     ],
 )
-def test_impossible_settings_are_refused_by_name(topics, settings, named):
-    with pytest.raises(InputError, match=named):
-        discover(topics["responses"], **{"model": "nmf"} | settings)
+def test_impossible_settings_are_refused_by_name(topics, settings, named, cures):
+    assert cures(discover, topics["responses"], **{"model": "nmf"} | settings) == [named]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skillmine import InputError, plan, simulate
+from skillmine import plan, simulate
 from skillmine.simulation.classes import draw_class
 from skillmine.tasks.plan.pilot import design_like
 from skillmine.tasks.plan.run import _enough
@@ -57,17 +57,16 @@ def test_classes_resemble_the_pilot(process):
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({}, "Say what to plan for"),
-        ({"skills": 1}, "'skills' is 1"),
-        ({"skills": 6, "items": 8}, "'items' is 8"),
-        ({"skills": 3, "target": 90}, "'target'"),
-        ({"skills": 3, "repeats": 1}, "'repeats'"),
-        ({"skills": 3, "students": [100, 0]}, "'students'"),
-        ({"skills": 3, "model": "lda"}, "'lda'"),
-        ({"process": "tutor-log"}, "'tutor-log'"),
-        ({"data": np.eye(4), "slip": 0.1}, "'slip' is estimated from the pilot"),
+        ({}, "items skills"),
+        ({"skills": 1}, "skills items"),
+        ({"skills": 6, "items": 8}, "skills items"),
+        ({"skills": 3, "target": 90}, "target"),
+        ({"skills": 3, "repeats": 1}, "repeats"),
+        ({"skills": 3, "students": [100, 0]}, "students"),
+        ({"skills": 3, "model": "lda"}, "model"),
+        ({"process": "tutor-log"}, "process"),
+        ({"data": np.eye(4), "slip": 0.1}, "slip"),
     ],
 )
-def test_impossible_settings_are_refused_by_name(settings, named):
-    with pytest.raises(InputError, match=named):
-        plan(**settings)
+def test_impossible_settings_are_refused_by_name(settings, named, cures):
+    assert cures(plan, **settings) == named.split()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skillmine import InputError, reproduce, simulate
+from skillmine import reproduce, simulate
 from skillmine.tasks.discover.paper_methods import discover_by_paper_method
 from skillmine.tasks.reproduce import counts, parts
 
@@ -48,13 +48,12 @@ def test_knowing_the_true_skills_beats_nmf_and_the_seed_fixes_the_answer():
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"only": "trivia"}, "no part 'trivia'"),
-        ({"only": ["sat"]}, "'sat' needs its answers"),
-        ({"sat": np.eye(12)}, "40 items"),
-        ({"fractions": np.eye(5)}, "'fractions'"),
-        ({"repeats": 0}, "'repeats'"),
+        ({"only": "trivia"}, "only"),
+        ({"only": ["sat"]}, "sat"),
+        ({"sat": np.eye(12)}, "sat"),
+        ({"fractions": np.eye(5)}, "fractions"),
+        ({"repeats": 0}, "repeats"),
     ],
 )
-def test_impossible_settings_are_refused_by_name(settings, named):
-    with pytest.raises(InputError, match=named):
-        reproduce(**settings)
+def test_impossible_settings_are_refused_by_name(settings, named, cures):
+    assert cures(reproduce, **settings)[0] == named

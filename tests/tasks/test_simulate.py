@@ -97,25 +97,28 @@ def test_a_tutor_log_comes_with_a_map_to_repair(command, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"process": "rasch"}, "'rasch'.*tutor-log"),
-        ({"students": 0}, "'students'"),
-        ({"students": 10.5}, "'students'"),
-        ({"students": 10**6, "items": 1000}, "20,000,000 answers"),
-        ({"items": 3, "skills": 4}, "'skills' is 4 but 'items' is 3"),
-        ({"slip": 0.6, "guess": 0.5}, "'slip'.*'guess'"),
-        ({"slip": float("nan")}, "'slip'"),
-        ({"unanswered": 1}, "'unanswered'"),
-        ({"process": "topics", "topic_sd": -1}, "'topic_sd'"),
-        ({"process": "topics", "slip": 0.1}, "no use for 'slip'"),
-        ({"steps": 5}, "no use for 'steps'"),
-        ({"like": np.eye(4)}, "needs 'q'"),
-        ({"missing": 0.2}, "'unanswered'"),
-        ({"seed": -1}, "seed"),
+        ({"process": "rasch"}, "process"),
+        ({"students": 0}, "students"),
+        ({"students": 10.5}, "students"),
+        ({"students": 10**6, "items": 1000}, "students items unanswered"),
+        ({"items": 3, "skills": 4}, "skills items"),
+        ({"slip": 0.6, "guess": 0.5}, "slip guess"),
+        ({"slip": float("nan")}, "slip"),
+        ({"unanswered": 1}, "unanswered"),
+        ({"process": "topics", "topic_sd": -1}, "topic_sd"),
+        ({"process": "topics", "slip": 0.1}, "slip"),
+        ({"steps": 5}, "steps"),
+        ({"like": np.eye(4)}, "like q"),
+        ({"missing": 0.2}, "missing like unanswered"),
     ],
 )
-def test_impossible_settings_are_refused_by_name(settings, named):
-    with pytest.raises(InputError, match=named):
-        simulate(**settings)
+def test_impossible_settings_are_refused_by_name(settings, named, cures):
+    assert " ".join(cures(simulate, **settings)).startswith(named)
+
+
+def test_a_negative_seed_is_refused():
+    with pytest.raises(InputError, match="seed"):
+        simulate(seed=-1)
 
 
 def test_a_topic_effect_implies_the_process_that_has_one():

@@ -23,7 +23,7 @@ def cluster_items(
         distances = np.sqrt(2 - 2 * correlations[np.triu_indices(len(correlations), 1)].clip(-1, 1))
         tree = linkage(distances, "ward")
         labels = cut_tree(tree, count)[:, 0] if count < len(correlations) else np.arange(count)
-        return labels, _spread(correlations, labels, count)
+        return labels, _sum_of_squares(correlations, labels, count)
     if clustering == "spectral":
         affinity = correlations.clip(0) * (1 - np.eye(len(correlations))) + 1e-6
         degree = np.sqrt(affinity.sum(axis=1))
@@ -61,10 +61,10 @@ def _kmeans(products: Floats, count: int, rng: Generator, start: Ints | None) ->
                     toward[:, cluster] += change * products[item]
         if (labels == before).all():
             break
-    return labels, _spread(products, labels, count)
+    return labels, _sum_of_squares(products, labels, count)
 
 
-def _spread(products: Floats, labels: Ints, count: int) -> float:
+def _sum_of_squares(products: Floats, labels: Ints, count: int) -> float:
     members = np.eye(count)[labels]
     within = (products @ members * members).sum(axis=0)
     return float(products.trace() - (within / np.maximum(members.sum(axis=0), 1)).sum())

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skillmine.core.arrays import Bools, Floats
+from skillmine.core.notes import Note, phrase
 from skillmine.core.responses import Responses
 
 MOST_CELLS = 10_000_000  # students x items, blanks included
@@ -37,17 +38,22 @@ def varies(responses: Responses) -> Bools:
     return np.bincount(responses.item, gap > 1e-6, len(responses.items)) > 0
 
 
-def why_too_large(responses: Responses) -> str:
-    """Say which limit these answers pass, or nothing if they pass none."""
+def why_too_large(responses: Responses) -> Note | None:
+    """Say which limit these answers pass, if any."""
     students, items = len(responses.students), len(responses.items)
     if items > MOST_ITEMS:
-        return f"the test has {items:,} items, and the limit is {MOST_ITEMS:,}"
-    if students * items > MOST_CELLS:
-        return (
-            f"{students:,} students by {items:,} items make {students * items:,} cells, and the "
-            f"limit is {MOST_CELLS:,}"
+        return phrase(
+            "the test has {items} items, and the limit is {most}", items=items, most=MOST_ITEMS
         )
-    return ""
+    if students * items > MOST_CELLS:
+        return phrase(
+            "{students} students by {items} items make {cells} cells, and the limit is {most}",
+            students=students,
+            items=items,
+            cells=students * items,
+            most=MOST_CELLS,
+        )
+    return None
 
 
 def item_means(answers: Floats) -> Floats:

@@ -10,6 +10,8 @@ from skillmine.core import progress
 from skillmine.core.arrays import Floats
 from skillmine.papers.dense import LARGE, item_means, standardised
 
+_SKEWNESS = 0.5  # of the largest eigenvalue of a small table of coin flips
+
 
 class Spectrum(NamedTuple):
     """Values in falling order, beside those that chance would give."""
@@ -45,11 +47,22 @@ def singular_values(answers: Floats, rng: Generator) -> Spectrum:
     return Spectrum(np.sqrt(_squared_singular_values(filled)), np.mean(draws, axis=0))
 
 
-def parallel_analysis(answers: Floats, rng: Generator, *, cautious: bool = False) -> Spectrum:
-    """Horn's method: eigenvalues beside the 95th percentile of those with each item shuffled.
+def parallel_analysis(answers: Floats, rng: Generator) -> Spectrum:
+    """Horn's method: eigenvalues beside the 95th percentile of those with each item shuffled."""
+    observed, shuffled = _eigenvalues(answers, rng)
+    return Spectrum(observed, np.quantile(shuffled, 0.95, axis=0, method="higher"))
 
-    That finds a dimension in one table of coin flips in twenty; `cautious` makes it far rarer.
-    """
+
+def eigenvalue_z_scores(answers: Floats, rng: Generator) -> Floats:
+    """Return how far each eigenvalue passes those of shuffled items, on the normal scale."""
+    observed, shuffled = _eigenvalues(answers, rng)
+    # Dividing by n - 3 gives the sd of Student's t, which allows for having few shuffles.
+    z = (observed - shuffled.mean(axis=0)) / (shuffled.std(axis=0, ddof=3) + 1e-6)
+    # A largest eigenvalue has a long upper tail, which Wilson and Hilferty's cube root removes.
+    return 6 / _SKEWNESS * (np.cbrt(1 + _SKEWNESS * z / 2) - 1) + _SKEWNESS / 6
+
+
+def _eigenvalues(answers: Floats, rng: Generator) -> tuple[Floats, Floats]:
     unit, draws = standardised(answers), []
     observed = _squared_singular_values(unit)
     columns, seen = np.array(unit.T, order="C"), ~np.isnan(answers.T)
@@ -57,10 +70,7 @@ def parallel_analysis(answers: Floats, rng: Generator, *, cautious: bool = False
         for column, answered in zip(columns, seen, strict=True):
             column[answered] = rng.permutation(column[answered])
         draws.append(_squared_singular_values(columns))
-    by_chance, first = np.quantile(draws, 0.95, axis=0, method="higher"), np.array(draws)[:, 0]
-    if cautious:
-        by_chance[0] = first.mean() + 4 * first.std(ddof=1)
-    return Spectrum(observed, by_chance)
+    return observed, np.array(draws)
 
 
 def leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:

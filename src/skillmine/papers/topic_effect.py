@@ -13,6 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.notes import Note, phrase
 from skillmine.core.responses import Responses
 
 MOST_ANSWERS = 30_000  # more would narrow the intervals little, so students are sampled
@@ -32,11 +33,12 @@ class TopicEffect(NamedTuple):
         return {name: float(self.table["estimate"][name]) for name in names}
 
 
-def why_no_topic_effect(q: pd.DataFrame) -> str:
-    """Say what keeps this Q from serving as topics, or nothing if it can."""
+def why_no_topic_effect(q: pd.DataFrame) -> Note | None:
+    """Say what keeps this Q from serving as topics, if anything."""
     if (q.sum(axis=1) > 1).any():
-        return "some items have several skills"
-    return "" if (q.sum() >= 2).sum() >= 2 else "it needs two topics of two items or more"
+        return phrase("some items have several skills")
+    enough = (q.sum() >= 2).sum() >= 2
+    return None if enough else phrase("it needs two topics of two items or more")
 
 
 def topic_effect(responses: Responses, q: pd.DataFrame, rng: Generator) -> TopicEffect:
@@ -61,10 +63,10 @@ def topic_effect(responses: Responses, q: pd.DataFrame, rng: Generator) -> Topic
 
 
 def _sample(sign: Floats, groupings: tuple[Ints, ...], rng: Generator) -> Floats:
-    """Draw the spread of each crossed random effect of a probit model, and minus its intercept."""
+    """Draw the sd of each crossed random effect of a probit model, and minus its intercept."""
     sizes = [np.bincount(group) for group in groupings]
     effects: list[Floats] = [np.zeros(len(size)) for size in sizes]
-    spreads, mean, fitted = np.full(len(groupings), 0.5), 0.0, np.zeros(len(sign))
+    sds, mean, fitted = np.full(len(groupings), 0.5), 0.0, np.zeros(len(sign))
     draws = np.empty((_WARM_UP + _DRAWS, len(groupings) + 1))
     for draw in draws:
         progress.checkpoint()
@@ -73,20 +75,20 @@ def _sample(sign: Floats, groupings: tuple[Ints, ...], rng: Generator) -> Floats
         latent = fitted + residual
         for at, (group, size) in enumerate(zip(groupings, sizes, strict=True)):
             total: Floats = size * (effects[at] + mean) + np.bincount(group, residual)
-            new_mean, new, spreads[at] = _draw_effect(total, size, spreads[at], rng)
+            new_mean, new, sds[at] = _draw_effect(total, size, sds[at], rng)
             residual -= (new - effects[at])[group] + (new_mean - mean)
             mean, effects[at] = new_mean, new
         fitted = latent - residual
-        draw[:] = *spreads, -mean
+        draw[:] = *sds, -mean
     return draws[_WARM_UP:]
 
 
 def _draw_effect(
-    total: Floats, size: Ints, spread: float, rng: Generator
+    total: Floats, size: Ints, sd: float, rng: Generator
 ) -> tuple[float, Floats, float]:
-    """Redraw the intercept, one effect and its spread from each group's sum of latent scores."""
+    """Redraw the intercept, one effect and its sd from each group's sum of latent scores."""
     # The first two draws integrate the effect out; given it, they would barely move.
-    shrink = 1 / (1 + size * spread**2)
+    shrink = 1 / (1 + size * sd**2)
     precision = float(size @ shrink) + 1 / _PRIOR_SD**2
     mean = rng.normal(float(total @ shrink) / precision, 1 / float(np.sqrt(precision)))
     total = total - size * mean
@@ -96,8 +98,8 @@ def _draw_effect(
         fit = (candidate * total) ** 2 / variance - np.log(variance)
         return float(fit.sum() - (candidate / _PRIOR_SD) ** 2) / 2
 
-    proposal = abs(spread + rng.normal(0, 1.5 / np.sqrt(len(size))))
-    if -rng.exponential() < log_density(proposal) - log_density(spread):
-        spread = proposal
-    variance = spread**2 / (1 + size * spread**2)
-    return mean, rng.normal(variance * total, np.sqrt(variance)), spread
+    proposal = abs(sd + rng.normal(0, 1.5 / np.sqrt(len(size))))
+    if -rng.exponential() < log_density(proposal) - log_density(sd):
+        sd = proposal
+    variance = sd**2 / (1 + size * sd**2)
+    return mean, rng.normal(variance * total, np.sqrt(variance)), sd

@@ -1,6 +1,7 @@
 """What to simulate, and which settings make sense."""
 
 from dataclasses import dataclass
+from math import prod
 from numbers import Real
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.notes import Item, Note, Option, phrase
 
 MOST_ANSWERS, MOST_STUDENTS, MOST_ITEMS, MOST_SKILLS = 20_000_000, 1_000_000, 50_000, 100
 
@@ -77,9 +78,7 @@ class Design:
     @classmethod
     def of(cls, process: str, **settings: Any) -> Self:
         """Fill in the process's defaults for settings that are None, and refuse the impossible."""
-        if process not in _SETTINGS:
-            choices = listed([*_SETTINGS, TUTOR_LOG], 20)
-            raise InputError(f"There is no process {process!r}. Choose from {choices}.")
+        require_one_of("process", process, (*_SETTINGS, TUTOR_LOG))
         given = {name: value for name, value in settings.items() if value is not None}
         require_only(given, _SETTINGS[process], process)
         for name, (low, high) in _RANGES.items():
@@ -106,25 +105,21 @@ class Design:
         return sizes | {name: float(np.mean(getattr(self, name))) for name in names}
 
     def _check(self) -> None:
-        if self.skills > self.items and self.q is None:
-            raise InputError(
-                f"'skills' is {self.skills} but 'items' is {self.items}, and each skill needs an "
-                "item of its own. Ask for more items or fewer skills."
-            )
+        if self.q is None:
+            require_an_item_each(self.skills, self.items)
         if np.any(self.slip + self.guess >= 1):
             raise InputError(
-                f"'slip' ({self.slip:g}) and 'guess' ({self.guess:g}) add up to 1 or more, so "
-                "mastery would not help. Lower one of them."
+                "{rates} add up to 1 or more, so mastery would not help. Lower one of them.",
+                rates=(Option("slip", self.slip), Option("guess", self.guess)),
             )
         if self.students * self.items * (1 - self.unanswered) > MOST_ANSWERS:
             raise InputError(
-                f"{self.students:,} students and {self.items:,} items would give more than "
-                f"{MOST_ANSWERS:,} answers. Lower 'students' or 'items', or raise 'unanswered'."
+                "{sizes} would give more than {most} answers. Lower one, or raise {blanks}.",
+                sizes=(Option("students", self.students), Option("items", self.items)),
+                most=MOST_ANSWERS,
+                blanks=Option("unanswered"),
             )
-        if self.students * self.skills > MOST_ANSWERS:
-            raise InputError(
-                f"'students' times 'skills' must be at most {MOST_ANSWERS:,}. Lower one of them."
-            )
+        require_small_product(students=self.students, skills=self.skills)
 
 
 def default_process(settings: dict[str, Any]) -> str:
@@ -132,42 +127,91 @@ def default_process(settings: dict[str, Any]) -> str:
 
 
 def require_only(given: dict[str, Any], allowed: tuple[str, ...], process: str) -> None:
-    if unused := [f"'{name}'" for name in given if name not in allowed]:
+    if unused := [Option(name) for name in given if name not in allowed]:
         raise InputError(
-            f"The process '{process}' has no use for {listed(unused)}. "
-            f"Its settings are {listed(allowed, 20)}."
+            "The process {process!r} has no use for {unused}. It takes {allowed:20}.",
+            process=process,
+            unused=unused,
+            allowed=map(Option, allowed),
+        )
+
+
+def require_one_of(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(
+            "{option} takes one of {choices:20}, not {value!r}.",
+            option=Option(name),
+            choices=choices,
+            value=str(value),
         )
 
 
 def require_between(name: str, value: Any, low: float, high: float) -> None:
     if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"'{name}' must be a number from {low:g} to {high:g}, not {value!r}.")
+        raise _out_of_range(name, phrase("a number"), value, low, high)
 
 
 def require_whole(name: str, value: Any, low: int, high: int) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not low <= value <= high
-    ):
-        raise InputError(f"'{name}' must be a whole number from {low} to {high:,}, not {value!r}.")
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not whole or not low <= value <= high:
+        raise _out_of_range(name, phrase("a whole number"), value, low, high)
+
+
+def _out_of_range(name: str, kind: Note, value: Any, low: float, high: float) -> InputError:
+    return InputError(
+        "{option} must be {kind} from {low} to {high}, not {value}.",
+        option=Option(name),
+        kind=kind,
+        low=low,
+        high=high,
+        value=repr(value) if isinstance(value, str) else str(value),
+    )
+
+
+def require_an_item_each(skills: int, items: int) -> None:
+    if skills > items:
+        raise InputError(
+            "{skills} is more than {items}, and each skill needs an item of its own. Ask for more "
+            "items or fewer skills.",
+            skills=Option("skills", skills),
+            items=Option("items", items),
+        )
+
+
+def require_small_product(**sizes: int) -> None:
+    if prod(sizes.values()) > MOST_ANSWERS:
+        raise InputError(
+            "{sizes:| times } is more than {most}. Lower one of them.",
+            sizes=[Option(*size) for size in sizes.items()],
+            most=MOST_ANSWERS,
+        )
+
+
+def require_size_of_q(name: str, given: int | None, size: int) -> None:
+    if given not in (None, size):
+        raise InputError(
+            "The Q-matrix has {size} {name}. Leave {given} out.",
+            size=size,
+            name=name,
+            given=Option(name, given),
+        )
 
 
 def sizes_of(q: pd.DataFrame, given: dict[str, Any], process: str) -> dict[str, int]:
     sizes = {"items": q.shape[0], "skills": q.shape[1]}
     for name, size in sizes.items():
-        if given.get(name, size) != size:
-            raise InputError(
-                f"'{name}' is {given[name]} but the Q-matrix has {size}. Leave it out."
-            )
+        require_size_of_q(name, given.get(name), size)
     needed = q.sum(axis=1)
     if (needed == 0).any():
         raise InputError(
-            f"The Q-matrix gives no skill to {listed(q.index[needed == 0])}. Give each item one."
+            "The Q-matrix gives no skill to {items}. Give each item one.",
+            items=Item.each(q.index[needed == 0]),
         )
     if process in TOPIC_PROCESSES and (needed > 1).any():
         raise InputError(
-            f"The process '{process}' needs one topic for each item, but the Q-matrix gives "
-            f"several to {listed(q.index[needed > 1])}. Keep one, or choose another process."
+            "{process} needs one topic for each item, but the Q-matrix gives several to {items}. "
+            "Keep one, or choose another process.",
+            process=Option("process", process),
+            items=Item.each(q.index[needed > 1]),
         )
     return sizes

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from skillmine.core import progress
-from skillmine.core.errors import InputError
 from skillmine.core.responses import Responses, numbered
 from skillmine.simulation import design as limits
 
@@ -46,16 +45,10 @@ class LogDesign:
         elif "skills" in given:
             given.setdefault("items", 10 * given["skills"])
         design = cls(**given)
-        if design.skills > design.items and design.q is None:
-            raise InputError(
-                f"'skills' is {design.skills} but 'items' is {design.items}, and each skill needs "
-                "an item of its own. Ask for more items or fewer skills."
-            )
-        if design.students * max(design.steps, design.skills) > limits.MOST_ANSWERS:
-            raise InputError(
-                f"'students' times 'steps' or 'skills' must be at most {limits.MOST_ANSWERS:,}. "
-                "Lower one of them."
-            )
+        if design.q is None:
+            limits.require_an_item_each(design.skills, design.items)
+        limits.require_small_product(students=design.students, steps=design.steps)
+        limits.require_small_product(students=design.students, skills=design.skills)
         return design
 
     def settings(self) -> dict[str, float]:

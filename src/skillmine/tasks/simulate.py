@@ -8,9 +8,9 @@ import pandas as pd
 
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Command, Note, Option, phrase
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted
 from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.files.q_matrix import read_q
@@ -105,7 +105,7 @@ def simulate(
     settings = {name: value for name, value in settings.items() if value is not None}
     rng = np.random.default_rng(seed_sequence(seed))
     if like is None:
-        require_no_reading(reading, "'like'")
+        require_no_reading(reading, Option("like"))
     real = None if like is None else read_responses(like, **reading)
     given = None if q is None else read_q(q, real)
     if given:
@@ -113,8 +113,12 @@ def simulate(
     if real is not None:
         if process not in (None, "topics") or given is None:
             raise InputError(
-                "'like' estimates the parameters of the process 'topics', and needs 'q', the "
-                "topic of each item. 'discover --model topics' can find them."
+                "{like} estimates the parameters of the process 'topics', and needs {q}, the "
+                "topic of each item. {discover} with {model} can find them.",
+                like=Option("like"),
+                q=Option("q"),
+                discover=Command("discover"),
+                model=Option("model", "topics"),
             )
         process, settings = "topics", settings_like(real, given.cells, rng) | settings
     if process == TUTOR_LOG:
@@ -131,17 +135,22 @@ def simulate(
     )
 
 
-def require_no_reading(reading: dict[str, Any], file: str) -> None:
+def require_no_reading(reading: dict[str, Any], file: Option | Note) -> None:
     """Refuse options on reading a file where no file was given."""
     for name in reading:
-        cure = " To leave answers blank, use 'unanswered'." * (name == "missing")
-        raise InputError(f"'{name}' is not a setting here unless {file} is given to read.{cure}")
+        raise InputError(
+            "{option} is not a setting here unless {file} is given to read."
+            + " To leave answers blank, use {blanks}." * (name == "missing"),
+            option=Option(name),
+            file=file,
+            blanks=Option("unanswered"),
+        )
 
 
 def settings_like(real: Responses, q: pd.DataFrame, rng: np.random.Generator) -> dict[str, Any]:
     """Return the settings under which the process 'topics' resembles real answers."""
     if reason := why_no_topic_effect(q):
-        raise InputError(f"The Q-matrix cannot serve as topics: {reason}.")
+        raise InputError("The Q-matrix cannot serve as topics: {reason}.", reason=reason)
     return topic_effect(real, q, rng).settings() | {
         "students": len(real.students),
         "unanswered": min(0.999, 1 - len(real.share) / (len(real.students) * len(real.items))),
@@ -149,7 +158,8 @@ def settings_like(real: Responses, q: pd.DataFrame, rng: np.random.Generator) ->
 
 
 def settings_section(settings: dict[str, float]) -> Section:
-    return Section("Settings", (", ".join(f"{k} {round(v, 3):,}" for k, v in settings.items()),))
+    each = [phrase(name + " {value}", value=round(value, 3)) for name, value in settings.items()]
+    return Section("Settings", (Note("settings", "{settings:|, }", settings=each),))
 
 
 def _simulated_class(design: Design, rng: np.random.Generator) -> Findings:
@@ -171,12 +181,20 @@ def _result(
     tables: dict[str, pd.DataFrame],
 ) -> Findings:
     responses, (items, skills) = drawn.responses, drawn.q.shape
-    right = f", {responses.share.mean():.0%} of them right" if len(responses.share) else ""
+    answers = len(responses.share)
     return Findings(
         command="simulate",
-        headline=f"Simulated {counted(len(responses.students), 'student')} on "
-        f"{counted(items, 'question')} and {counted(skills, 'skill')} by the process "
-        f"'{process}': {counted(len(responses.share), 'answer')}{right}.",
+        headline=Note(
+            "simulated",
+            "Simulated {students:#student} on {items:#question} and {skills:#skill} by the process "
+            "'{process}': {answers:#answer}" + (", {right:.0%} of them right." if answers else "."),
+            students=len(responses.students),
+            items=items,
+            skills=skills,
+            process=phrase(process),
+            answers=answers,
+            right=responses.share.sum(dtype=float) / max(answers, 1),
+        ),
         model=process,
         skills=skills,
         tables=tables

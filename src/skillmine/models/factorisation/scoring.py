@@ -28,7 +28,7 @@ class FactorScorer:
     weights: Floats  # item x skill; all 0 for an item that was left out
     means: Floats  # (items,) predicted where nothing better is known
     loss: str = ""  # NMF
-    spreads: Floats | None = None  # pca and cluster: (items,) standard deviations
+    sds: Floats | None = None  # pca and cluster: (items,)
     rates: Floats | None = None  # barnes: (2, items) success without and with the skills
 
     uses_every_attempt = False
@@ -64,14 +64,14 @@ class FactorScorer:
             passes = nearest @ states.ideal_answers(q)
             levels = (nearest @ states.every_state(q.shape[1])).clip(0, 1)
             return levels, self.rates[0] * (1 - passes) + self.rates[1] * passes
-        assert self.spreads is not None
+        assert self.sds is not None
         # Regression scores, which shrink towards the middle for a student with few answers.
         noise = np.sqrt((1 - (self.weights**2).sum(axis=1)).clip(0.2))
-        data = projection.Masked.of((answers - self.means) / (self.spreads * noise))
+        data = projection.Masked.of((answers - self.means) / (self.sds * noise))
         scaled = self.weights / noise[:, None]
         precision = projection.grams(scaled.T, data.seen).T + np.eye(scaled.shape[1])
         scores = np.linalg.solve(precision, (data.values @ scaled)[..., None])[..., 0]
-        return ndtr(scores), self.means + self.spreads * (scores @ self.weights.T)
+        return ndtr(scores), self.means + self.sds * (scores @ self.weights.T)
 
 
 def load(saved: SavedModel) -> FactorScorer:
@@ -85,8 +85,8 @@ def load(saved: SavedModel) -> FactorScorer:
         return FactorScorer(saved.model, saved.floats("weights", (items, skills), 0), means, loss)
     weights = saved.floats("weights", (items, skills))
     if saved.model != "barnes":
-        spreads = saved.floats("spreads", (items,), 0, 1).clip(1e-6)
-        return FactorScorer(saved.model, weights, means, spreads=spreads)
+        sds = saved.floats("spreads", (items,), 0, 1).clip(1e-6)
+        return FactorScorer(saved.model, weights, means, sds=sds)
     if skills > states.MOST_SKILLS:
         raise damaged(f"'barnes' has at most {states.MOST_SKILLS} skills")
     return FactorScorer(saved.model, weights, means, rates=saved.floats("rates", (2, items), 0, 1))

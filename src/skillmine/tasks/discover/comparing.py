@@ -1,7 +1,7 @@
 """A discovered Q-matrix beside a known one."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,10 @@ from numpy.random import Generator
 from skillmine.core.alignment import aligned, items_right, matching_order
 from skillmine.core.arrays import Floats
 from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Note, phrase
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted
-from skillmine.papers.topic_effect import TopicEffect, topic_effect, why_no_topic_effect
+from skillmine.papers.topic_effect import topic_effect, why_no_topic_effect
 
 _MOST_SHOWN_SKILLS = 10
 _EFFECTS = {
@@ -25,6 +25,13 @@ _EFFECTS = {
 }
 
 
+class _Part(NamedTuple):
+    name: str
+    table: pd.DataFrame
+    statistics: dict[str, Any]
+    section: Section
+
+
 def compared_with(result: Findings, given_q: pd.DataFrame, seed: int) -> Findings:
     """Add the accuracy against a known Q and, where that gives topics, the topic effect."""
     assert result.q is not None and result.responses is not None
@@ -33,15 +40,13 @@ def compared_with(result: Findings, given_q: pd.DataFrame, seed: int) -> Finding
     parts = [_agreement(known, result.q.loc[known.index], len(given_q), shuffling)]
     if not why_no_topic_effect(known):
         parts.append(_topic_effect(result.responses, known, sampling))
-    result = replace(result, given_q=given_q)
-    for name, statistics, table, section in reversed(parts):
-        result = replace(
-            result,
-            statistics={**result.statistics, **statistics},
-            tables={**result.tables, name: table},
-            sections=(section, *result.sections),
-        )
-    return result
+    return replace(
+        result,
+        given_q=given_q,
+        statistics={**result.statistics, **{k: v for p in parts for k, v in p.statistics.items()}},
+        tables={**result.tables, **{part.name: part.table for part in parts}},
+        sections=(*(part.section for part in parts), *result.sections),
+    )
 
 
 def chance_accuracy(known: Floats, found: Floats, rng: Generator) -> Floats:
@@ -62,25 +67,8 @@ def contingency(known: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
     columns = order[order < found.shape[1]]
     counts = (first[:, rows].T @ second[:, columns]).astype(int)
     return pd.DataFrame(
-        counts, known.columns[rows].rename("known"), found.columns[columns].rename(None)
+        counts, known.columns[rows].rename("known"), found.columns[columns].rename("skill")
     )
-
-
-def topic_effect_section(effect: TopicEffect) -> Section:
-    rows = effect.table.loc[list(_EFFECTS)]
-    shown = {
-        "standard deviation": list(_EFFECTS.values()),
-        "estimate": rows["estimate"].map("{:.2f}".format),
-        "95% interval": [f"{row.low:.2f} to {row.high:.2f}" for row in rows.itertuples()],
-    }
-    line = (
-        "How much each part matters in P = Phi(ability - difficulty + topic skill), with the "
-        f"topics given and {counted(effect.students, 'student')}."
-    )
-    return Section("The topic effect", (line,), pd.DataFrame(shown))
-
-
-_Part = tuple[str, dict[str, Any], pd.DataFrame, Section]
 
 
 def _agreement(known: pd.DataFrame, found: pd.DataFrame, items: int, rng: Generator) -> _Part:
@@ -94,29 +82,47 @@ def _agreement(known: pd.DataFrame, found: pd.DataFrame, items: int, rng: Genera
         "cell_accuracy": float((truth == ordered).mean()),
     }
     lines = [
-        f"{right.sum():,} of {counted(len(right), 'question')} have exactly the known skills, an "
-        f"accuracy of {right.mean():.3f}. Shuffled questions reach {by_chance.mean():.3f} "
-        f"(p = {statistics['accuracy_p_value']:.3f})."
+        Note(
+            "accuracy",
+            "{right} of {items:#question} have exactly the known skills, an accuracy of "
+            "{accuracy:.3f}. Shuffled questions reach {chance_accuracy:.3f} "
+            "(p = {accuracy_p_value:.3f}).",
+            right=right.sum(),
+            items=len(right),
+            **statistics,
+        )
     ]
-    if len(known) < items:
-        lines.append(f"Left out, with no known skill: {counted(items - len(known), 'question')}.")
+    if untagged := items - len(known):
+        lines.append(
+            Note("untagged", "Left out, with no known skill: {count:#question}.", count=untagged)
+        )
     table, shown = contingency(known, found), None
     if table.size > 0 and max(table.shape) <= _MOST_SHOWN_SKILLS:
         several = max(known.sum(axis=1).max(), found.sum(axis=1).max()) > 1
         lines.append(
-            "The table counts questions by known skill (rows) and found skill (columns)."
-            + " A question with several skills counts in several cells." * bool(several)
+            phrase(
+                "The table counts questions by known skill (rows) and found skill (columns)."
+                + " A question with several skills counts in several cells." * bool(several)
+            )
         )
         shown = table.reset_index(allow_duplicates=True)
-    return (
-        "contingency",
-        statistics,
-        table,
-        Section("Compared with the known skills", tuple(lines), shown),
-    )
+    section = Section("Compared with the known skills", tuple(lines), shown)
+    return _Part("contingency", table, statistics, section)
 
 
 def _topic_effect(responses: Responses, topics: pd.DataFrame, rng: Generator) -> _Part:
-    effect = topic_effect(responses, topics, rng)
-    statistics = {"topic_effect": effect.table.to_dict("index")}
-    return "topic-effect", statistics, effect.table, topic_effect_section(effect)
+    table, students = topic_effect(responses, topics, rng)
+    rows = table.loc[list(_EFFECTS)]
+    shown = {
+        "standard deviation": list(_EFFECTS.values()),
+        "estimate": rows["estimate"].map("{:.2f}".format),
+        "95% interval": [f"{row.low:.2f} to {row.high:.2f}" for row in rows.itertuples()],
+    }
+    line = Note(
+        "topic-effect",
+        "How much each part matters in P = Phi(ability - difficulty + topic skill), with the "
+        "topics given and {students:#student}.",
+        students=students,
+    )
+    section = Section("The topic effect", (line,), pd.DataFrame(shown))
+    return _Part("topic-effect", table, {"topic_effect": table.to_dict("index")}, section)

@@ -1,5 +1,6 @@
 """`discover` by NMF, or by one of the methods that the source papers compare it with."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import pandas as pd
 from skillmine.core import progress
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Section, Verdict
+from skillmine.core.notes import Command, Note, Option, phrase
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses, numbered
 from skillmine.core.saved_model import SavedModel
-from skillmine.core.thresholds import SURE
-from skillmine.core.words import counted, listed
-from skillmine.items.keys import looks_miskeyed
+from skillmine.core.thresholds import ITEMS_PER_SKILL, SEVERAL, SOLID_SHARE, SURE
+from skillmine.core.words import counted
+from skillmine.items.table import flag_notes, item_table
 from skillmine.models.factorisation import scoring, states
 from skillmine.models.factorisation.projection import LOSSES
 from skillmine.models.factorisation.scoring import NMF_MODELS
@@ -22,13 +24,12 @@ from skillmine.papers import barnes, nmf
 from skillmine.papers.clustering import CLUSTERINGS
 from skillmine.papers.dense import LARGE, DenseAnswers, standardised, why_too_large
 from skillmine.papers.methods import Fit, Method, resampled, restarted, saved_parameters
-from skillmine.papers.spectrum import parallel_analysis
+from skillmine.papers.spectrum import eigenvalue_z_scores
 from skillmine.papers.stability import consensus, cophenetic_correlation
-from skillmine.simulation.design import require_between, require_whole
-from skillmine.tasks.engine_tables import MISKEYED, flag_warnings
+from skillmine.selection.verdict import Evidence, judge
+from skillmine.simulation.design import require_between, require_one_of, require_whole
 
 _MOST_SKILLS, _MOST_RESTARTS = 60, 1_000
-_STEADY = 0.85  # the share of items that keep their skills in a typical resample
 _TITLES = {
     "nmf": "NMF",
     "nmf-conjunctive": "NMF of the failures",
@@ -36,6 +37,13 @@ _TITLES = {
     "pca": "Principal component analysis",
     "cluster": "Clustering",
 }
+_ADVICE = Note(
+    "try-the-default-model",
+    "Run {discover} without {model} too. The default model is more accurate, and a better test "
+    "of whether there are separate skills.",
+    discover=Command("discover"),
+    model=Option("model"),
+)
 _SERVES = {
     "loss": NMF_MODELS,
     "threshold": (*NMF_MODELS, "pca"),
@@ -64,7 +72,8 @@ def discover_by_paper_method(
         _require_possible(model, skills, table)
     chance, starts, samples = np.random.default_rng(seed_sequence(seed)).spawn(3)
     progress.announce("Counting dimensions by parallel analysis")
-    dimensions = parallel_analysis(table.answers, chance, cautious=True).above_chance()
+    z_scores = np.append(eigenvalue_z_scores(table.answers, chance), 0)
+    dimensions = int((z_scores > SEVERAL).argmin())
     method = Method(model, int(skills or min(max(dimensions, 1), _MOST_SKILLS)), **settings)
     _require_possible(model, method.skills, table)
 
@@ -77,7 +86,17 @@ def discover_by_paper_method(
     refits = resampled(method, table.answers, best, samples.spawn(5 if large else 20))
     q = method.q(best.weights)
     certainty = (refits == q).all(axis=2).mean(axis=0)
-    verdict = _verdict(method, dimensions, float(certainty.mean()), table)
+    sure = q[certainty >= SURE].sum(axis=0)
+    verdict = judge(
+        Evidence(
+            students=responses.typical_students(),
+            structure=z_scores[0],
+            several=z_scores[1],
+            skills=method.skills,
+            solid=int((sure >= np.maximum(ITEMS_PER_SKILL, SOLID_SHARE * q.sum(axis=0))).sum()),
+            sound=dimensions == method.skills,
+        )
+    )
 
     names, used = numbered("skill", method.skills), responses.items[table.used]
     means = np.nan_to_num(responses.success_rate(), nan=0.5)
@@ -103,7 +122,7 @@ def discover_by_paper_method(
         agreement = consensus(fits)
         tables["consensus"] = pd.DataFrame(agreement, used, used.rename(None))
         statistics["cophenetic_correlation"] = cophenetic_correlation(agreement)
-    items = _item_table(responses, table, pd.Series(certainty, used))
+    items = item_table(responses, {"certainty": pd.Series(certainty, used)})
     return Findings(
         command="discover",
         headline=_headline(method, verdict, int((certainty >= SURE).sum()), len(items)),
@@ -113,8 +132,9 @@ def discover_by_paper_method(
         seed=seed,
         warnings=(
             *_doubts(method, best, table, dimensions, asked=skills is not None),
-            *(flag_warnings(items) if dimensions else ()),
+            *(flag_notes(items) if dimensions else ()),
         ),
+        advice=(_ADVICE,),
         q=by_item(q.astype(np.int8)),
         q_probability=by_item(refits.mean(axis=0)),
         mastery=pd.DataFrame(mastery.round(4), responses.students, names),
@@ -135,31 +155,41 @@ def _checked(model: str, **settings: Any) -> dict[str, Any]:
     for name, value in given.items():
         if model not in _SERVES[name]:
             raise InputError(
-                f"'{name}' is a setting of {listed(_SERVES[name])}, not of '{model}'. Leave it out."
+                "{setting} is a setting of {models}, not of {model!r}. Leave it out.",
+                setting=Option(name),
+                models=_SERVES[name],
+                model=model,
             )
-        choices = {"loss": LOSSES, "clustering": CLUSTERINGS}.get(name)
-        if choices and value not in choices:
-            raise InputError(f"There is no {name} {value!r}. Choose from {listed(choices)}.")
+        if choices := {"loss": LOSSES, "clustering": CLUSTERINGS}.get(name):
+            require_one_of(name, value, choices)
     if "threshold" in given:
         require_between("threshold", given["threshold"], 0.01, 1)
     if "restarts" in given:
         require_whole("restarts", given.pop("restarts"), 1, _MOST_RESTARTS)
         if given.get("clustering") == "hierarchical":
-            raise InputError("Hierarchical clustering has no random start. Leave 'restarts' out.")
+            raise InputError(
+                "Hierarchical clustering has no random start. Leave {restarts} out.",
+                restarts=Option("restarts"),
+            )
     return given
 
 
 def _table(responses: Responses, model: str) -> DenseAnswers:
     if reason := why_too_large(responses):
         raise InputError(
-            f"The model '{model}' needs the whole table of students by items in memory: {reason}. "
-            "Use the default model, which holds only the answers given, or a sample of the file."
+            "{model} needs the whole table of students by items in memory: {reason}. Use the "
+            "default model, which holds only the answers given, or a sample of the file.",
+            model=Option("model", model),
+            reason=reason,
         )
     table = DenseAnswers.of(responses)
     if table.used.sum() < 2:
         raise InputError(
-            f"The model '{model}' needs two items whose answers vary between students, and this "
-            f"test has {table.used.sum()}. Check how the file was read, with 'skillmine read'."
+            "{model} needs two items whose answers vary between students, and this test has "
+            "{varying}. Check how the file was read, with {read}.",
+            model=Option("model", model),
+            varying=table.used.sum(),
+            read=Command("read"),
         )
     return table
 
@@ -169,104 +199,118 @@ def _require_possible(model: str, skills: int, table: DenseAnswers) -> None:
     students, items = table.answers.shape
     if skills > min(students, items):
         raise InputError(
-            f"'skills' is {skills}, but the rank of {counted(students, 'student')} by "
-            f"{counted(items, 'item')} whose answers vary is at most {min(students, items)}. "
-            "Ask for fewer skills."
+            "{skills} is too many: the rank of {students:#student} by {items:#item} whose answers "
+            "vary is at most {most}. Ask for fewer skills.",
+            skills=Option("skills", skills),
+            students=students,
+            items=items,
+            most=min(students, items),
         )
-    if model != "barnes":
-        return
     most_students = min(barnes.MOST_DISTANCES, barnes.MOST_COMPARISONS // items) >> skills
-    if students > most_students:
+    if model == "barnes" and students > most_students:
         raise InputError(
-            f"'barnes' compares each of {students:,} students with {1 << skills:,} sets of skills. "
-            f"With {skills} skills and {items:,} items the limit is {most_students:,} students. "
-            "Use the default model, fewer skills or a sample of the file."
+            "{model} compares each of {students} students with {states} sets of skills. With "
+            "{skills} and {items} items the limit is {most} students. Use the default model, "
+            "fewer skills or a sample of the file.",
+            model=Option("model", model),
+            students=students,
+            states=1 << skills,
+            skills=Option("skills", skills),
+            items=items,
+            most=most_students,
         )
 
 
-def _verdict(method: Method, dimensions: int, certainty: float, table: DenseAnswers) -> Verdict:
-    if dimensions < 2:
-        return "one-ability" if dimensions else "no-structure"
-    steady = certainty >= _STEADY and np.median((~np.isnan(table.answers)).sum(axis=0)) >= 50
-    return "clear" if steady and dimensions == method.skills else "weak"
-
-
-def _headline(method: Method, verdict: Verdict, sure: int, items: int) -> str:
-    found = f"{_TITLES[method.model]} sorts the questions into {counted(method.skills, 'skill')}"
-    if verdict == "no-structure":
-        return (
-            f"{found}, as it would any table. Parallel analysis finds no link between doing well "
-            "on one question and on another, so this gives no ground for ranking students."
-        )
-    if verdict == "one-ability":
-        return (
-            f"{found}, and parallel analysis finds only one general ability in these answers. The "
-            "default model is a more sensitive test for separate skills."
-        )
-    return (
-        f"{found}. {sure:,} of {counted(items, 'question')} keep their skills in at least "
-        f"{SURE:.0%} of resamples of the students."
-        + " Treat the grouping as a lead to check, not as a finding."
-        * (verdict == "weak")
+def _headline(method: Method, verdict: Verdict, sure: int, items: int) -> Note:
+    steady = (
+        ". {sure} of {items:#question} keep their skills in at least {bar:.0%} of resamples of the "
+        "students."
+    )
+    ending = {
+        "no-structure": ", as it would any table. Parallel analysis finds no link between doing "
+        "well on one question and on another, so this gives no ground for ranking students.",
+        "one-ability": ", and parallel analysis finds only one general ability in these answers.",
+        "weak": steady + " Treat the grouping as a lead to check, not as a finding.",
+        "clear": steady,
+    }
+    return Note(
+        verdict,
+        _TITLES[method.model] + " sorts the questions into {skills:#skill}" + ending[verdict],
+        skills=method.skills,
+        sure=sure,
+        items=items,
+        bar=SURE,
     )
 
 
 def _doubts(
     method: Method, best: Fit, table: DenseAnswers, dimensions: int, *, asked: bool
-) -> list[str]:
-    lines, (students, items) = [], table.answers.shape
+) -> Iterator[Note]:
     if not asked:
-        lines.append(
+        yield Note(
+            "borrowed-count",
             "This method cannot count skills, so the number comes from parallel analysis. "
-            "'skillmine count' compares other ways to count them."
+            "{count} compares other ways to count them.",
+            count=Command("count"),
         )
     elif dimensions > 1 and dimensions != method.skills:
-        lines.append(
-            f"Parallel analysis finds {dimensions} skills, not the {method.skills} asked for. "
-            "'skillmine count' compares other ways to count them."
+        yield Note(
+            "other-count",
+            "Parallel analysis finds {found} skills, not the {asked} asked for. {count} compares "
+            "other ways to count them.",
+            found=dimensions,
+            asked=method.skills,
+            count=Command("count"),
         )
-    bound = students * items / (students + items)
+    bound = table.answers.size / sum(table.answers.shape)
     if method.model in NMF_MODELS and method.skills >= bound:
-        lines.append(
-            f"The rank {method.skills} breaks r < nm/(n+m), which is {bound:.1f} here: the factors "
-            "hold as many numbers as the answers do, so they can fit noise. Ask for fewer skills."
+        yield Note(
+            "high-rank",
+            "The rank {rank} breaks r < nm/(n+m), which is {bound:.1f} here: the factors hold as "
+            "many numbers as the answers do, so they can fit noise. Ask for fewer skills.",
+            rank=method.skills,
+            bound=bound,
         )
     if not best.converged:
-        lines.append(f"The loss was still falling after {nmf.MOST_ITERATIONS:,} iterations.")
-    if empty := int((~method.q(best.weights).any(axis=0)).sum()):
-        lines.append(f"No question was given to {counted(empty, 'skill')}. Ask for fewer.")
+        yield Note(
+            "not-converged",
+            "The loss was still falling after {most} iterations.",
+            most=nmf.MOST_ITERATIONS,
+        )
+    if empty := (~method.q(best.weights).any(axis=0)).sum():
+        yield Note(
+            "empty-skills", "No question was given to {empty:#skill}. Ask for fewer.", empty=empty
+        )
     if method.threshold is None and method.model != "barnes" and method.skills > 1:
-        cure = "--threshold" if method.model in _SERVES["threshold"] else "the default model"
-        lines.append(f"Each question gets one skill, even if it needs several; {cure} allows more.")
-    return lines
-
-
-def _item_table(responses: Responses, table: DenseAnswers, certainty: pd.Series) -> pd.DataFrame:
-    seen = responses.answers_per_item()
-    flags = {
-        "nobody answered": seen == 0,
-        "everyone got the same mark": ~table.used,
-        MISKEYED: looks_miskeyed(responses),
-    }
-    columns = {
-        "answers": seen,
-        "success_rate": responses.success_rate(),
-        "certainty": certainty.reindex(responses.items),
-        "flag": np.select(list(flags.values()), list(flags), ""),
-    }
-    return pd.DataFrame(columns, responses.items)
+        by_option = method.model in _SERVES["threshold"]
+        yield Note(
+            "one-skill-each",
+            "Each question gets one skill, even if it needs several; {cure} allows more.",
+            cure=Option("threshold") if by_option else phrase("the default model"),
+        )
 
 
 def _stability(statistics: dict[str, Any], resamples: int) -> Section:
     lines = [
-        f"Certainty here is the share of {resamples} resamples of the students that give a "
-        "question the same skills. It shows how steady this method is, and a method can be "
-        "steadily wrong."
+        Note(
+            "resamples",
+            "Certainty here is the share of {resamples} resamples of the students that give a "
+            "question the same skills. It shows how steady this method is, and a method can be "
+            "steadily wrong.",
+            resamples=resamples,
+        )
     ]
     if len(losses := statistics["restart_losses"]) > 1:
         lines.append(
-            f"This is the best of {len(losses)} starts, whose losses run from {min(losses):,.1f} "
-            f"to {max(losses):,.1f}. The cophenetic correlation of their consensus matrix is "
-            f"{statistics['cophenetic_correlation']:.3f}; 1 means that all agree."
+            Note(
+                "restarts",
+                "This is the best of {starts} starts, whose losses run from {low:,.1f} to "
+                "{high:,.1f}. The cophenetic correlation of their consensus matrix is "
+                "{agreement:.3f}; 1 means that all agree.",
+                starts=len(losses),
+                low=min(losses),
+                high=max(losses),
+                agreement=statistics["cophenetic_correlation"],
+            )
         )
     return Section("Stability", tuple(lines))

@@ -7,40 +7,51 @@ import pandas as pd
 from numpy.random import Generator
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Note, Option
 from skillmine.core.responses import Responses
-from skillmine.core.words import listed
+from skillmine.core.rules import Rule
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.papers.topic_effect import why_no_topic_effect
 from skillmine.selection.given_q import fit_fixed_q
-from skillmine.simulation.design import Design
+from skillmine.simulation.design import Design, require_size_of_q
 from skillmine.tasks.discover.run import discover_by_engine
 from skillmine.tasks.engine_tables import model_tables
 from skillmine.tasks.simulate import settings_like
 
-_PROCESS_OF_RULE = {"needs all": "dina", "needs any": "dino", "adds up": "additive"}
+_PROCESS_OF_RULE = {Rule.NEEDS_ALL: "dina", Rule.NEEDS_ANY: "dino", Rule.ADDS_UP: "additive"}
+_ROUGH = Note(
+    "rough-plan",
+    "The pilot's estimates are taken as the truth, so a small pilot makes a rough plan.",
+)
+_FOUND_IN_PILOT = Note(
+    "found-in-pilot",
+    "The skills were found in the pilot itself, where chance makes them look sharper than they "
+    "are. Expect to need more students than this.",
+)
 
 
 def design_like(
     pilot: Responses, q: pd.DataFrame | None, skills: int | None, seed: int, rng: Generator
-) -> tuple[Design, tuple[str, ...]]:
+) -> tuple[Design, tuple[Note, ...]]:
     """Fit the pilot, finding its skills if `q` does not give them; return warnings too."""
-    warnings = [
-        "The pilot's estimates are taken as the truth, so a small pilot makes a rough plan."
-    ]
+    warnings = [_ROUGH]
     if q is None:
         q = _found_q(pilot, skills, seed)
-        warnings.append(
-            "The skills were found in the pilot itself, where chance makes them look sharper than "
-            "they are. Expect to need more students than this."
-        )
-    elif skills not in (None, q.shape[1]):
-        raise InputError(f"'skills' is {skills} but the Q-matrix has {q.shape[1]}. Leave it out.")
+        warnings.append(_FOUND_IN_PILOT)
+    else:
+        require_size_of_q("skills", skills, q.shape[1])
     kept = q.any(axis=1) & Answers.of(pilot).varies
     if not kept.any():
         raise InputError("No item of the pilot has both a skill and answers that vary.")
     if not kept.all():
-        warnings.append(f"Left out, with no skill or no varying answers: {listed(q.index[~kept])}.")
+        warnings.append(
+            Note(
+                "left-out",
+                "Left out, with no skill or no varying answers: {items}.",
+                items=Item.each(q.index[~kept]),
+            )
+        )
     q = q.loc[kept, q[kept].any()]
     pilot = pilot.on_items(q.index)
 
@@ -67,7 +78,9 @@ def _found_q(pilot: Responses, skills: int | None, seed: int) -> pd.DataFrame:
     if found.verdict in ("no-structure", "one-ability"):
         raise InputError(
             "The pilot shows no separate skills, so it cannot say how strong they are. Give the "
-            "skills that you expect as 'q', or plan from 'items', 'skills' and 'topic_sd'."
+            "skills that you expect as {q}, or plan from {design}.",
+            q=Option("q"),
+            design=map(Option, ("items", "skills", "topic_sd")),
         )
     assert found.q is not None
     return found.q

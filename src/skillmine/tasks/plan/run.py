@@ -12,15 +12,17 @@ from skillmine.core.alignment import items_right
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Note, Option, phrase
 from skillmine.core.parallel import Scheduler, parallel_map, seed_sequence, workers
-from skillmine.core.words import counted, listed
+from skillmine.core.thresholds import ITEMS_PER_SKILL
+from skillmine.core.words import counted
 from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.files.q_matrix import read_q
 from skillmine.papers.wrapper import standard_error
 from skillmine.report.charts import Curves, Line
 from skillmine.result import Result
-from skillmine.selection.candidates import ITEMS_PER_SKILL, MODELS
+from skillmine.selection.candidates import MODELS
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import (
     MOST_ANSWERS,
@@ -30,6 +32,7 @@ from skillmine.simulation.design import (
     Design,
     default_process,
     require_between,
+    require_one_of,
     require_whole,
 )
 from skillmine.tasks.discover.run import PAPER_METHODS, discover
@@ -94,9 +97,8 @@ def plan(
     """
     require_between("target", target, 0.01, 1)
     require_whole("repeats", repeats, 2, 1_000)
-    if model not in (None, "auto", *MODELS, *PAPER_METHODS):
-        choices = listed(("auto", *MODELS, *PAPER_METHODS), 20)
-        raise InputError(f"There is no model {model!r}. The models are {choices}.")
+    if model is not None:
+        require_one_of("model", model, ("auto", *MODELS, *PAPER_METHODS))
     sizes = _sizes(students)
     settings: dict[str, Any] = {
         "process": process,
@@ -109,15 +111,16 @@ def plan(
     }
     settings = {name: value for name, value in settings.items() if value is not None}
     if data is None:
-        require_no_reading(reading, "a pilot")
+        require_no_reading(reading, phrase("a pilot"))
     if data is not None and settings:
         raise InputError(
-            f"'{next(iter(settings))}' is estimated from the pilot. Leave out one or the other."
+            "{setting} is estimated from the pilot. Leave out one or the other.",
+            setting=Option(next(iter(settings))),
         )
     pilot = None if data is None else read_responses(data, **reading)
     given = None if q is None else read_q(q, pilot)
     fitting, classes = seed_sequence(seed).spawn(2)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Note, ...] = ()
     with workers(jobs, scheduler):
         known = given.cells if given else None
         if pilot is None:
@@ -160,10 +163,14 @@ def _sizes(students: int | Sequence[int] | None) -> Sequence[int]:
 
 def _described(process: str | None = None, **settings: Any) -> Design:
     if process in (TUTOR_LOG, "one-ability"):
-        raise InputError(f"'plan' is for a test of several skills, not the process '{process}'.")
+        raise InputError(
+            "A plan is for a test of several skills, not for {process}.",
+            process=Option("process", process),
+        )
     if process is None and settings["skills"] is None and settings["q"] is None:
         raise InputError(
-            "Say what to plan for: a pilot file, a Q-matrix, or the test's 'items' and 'skills'."
+            "Say what to plan for: a pilot file, a Q-matrix, or the test's {sizes}.",
+            sizes=(Option("items"), Option("skills")),
         )
     return Design.of(process or default_process(settings), **settings)
 
@@ -171,13 +178,16 @@ def _described(process: str | None = None, **settings: Any) -> Design:
 def _require_plannable(design: Design, students: int) -> None:
     if not 2 <= design.skills <= design.items // ITEMS_PER_SKILL:
         raise InputError(
-            f"'skills' is {design.skills} and 'items' is {design.items}, but a plan needs 2 skills "
-            f"or more, with {ITEMS_PER_SKILL} items for each."
+            "A plan needs 2 skills or more, with {least} items for each, and this has {sizes}.",
+            least=ITEMS_PER_SKILL,
+            sizes=(Option("skills", design.skills), Option("items", design.items)),
         )
     if students * max(design.items * (1 - design.unanswered), design.skills) > MOST_ANSWERS:
         raise InputError(
-            f"A class of {students:,} would give more than {MOST_ANSWERS:,} answers. "
-            "List smaller sizes in 'students'."
+            "A class of {size} would give more than {most} answers. List smaller sizes in {sizes}.",
+            size=students,
+            most=MOST_ANSWERS,
+            sizes=Option("students"),
         )
 
 
@@ -226,7 +236,9 @@ def _result(
 ) -> Findings:
     needed = {goal: _enough(curve[f"{goal}_right"], target) for goal in _GOALS}
     q, count = (
-        f"about {size:,} students" if size else f"more than the {curve.index[-1]:,} students tried"
+        phrase("about {size} students", size=size)
+        if size
+        else phrase("more than the {size} students tried", size=curve.index[-1])
         for size in needed.values()
     )
     shown = {"students": curve.index} | {
@@ -236,17 +248,29 @@ def _result(
         ]
         for goal, label in _GOALS.items()
     }
-    how = (
-        f"Each row is the mean and standard error over {repeats} simulated classes, by the process "
-        f"'{design.process}' and the model '{model}'. Questions are scored with the count given. "
-        "Real answers follow no model exactly, so take these sizes as the least."
+    how = Note(
+        "simulated-classes",
+        "Each row is the mean and standard error over {repeats} simulated classes, by the process "
+        "'{process}' and the model '{model}'. Questions are scored with the count given. "
+        "Real answers follow no model exactly, so take these sizes as the least.",
+        repeats=repeats,
+        process=phrase(design.process),
+        model=phrase(model),
     )
     settings = {name: value for name, value in design.settings().items() if name != "students"}
     return Findings(
         command="plan",
-        headline=f"With {counted(design.items, 'question')} on {counted(design.skills, 'skill')}, "
-        f"it takes {q} to get the skills of {target:.0%} of the questions right, and {count} to "
-        f"find the number of skills {target:.0%} of the time.",
+        headline=Note(
+            "students-needed",
+            "With {items:#question} on {skills:#skill}, it takes {for_q} to get the skills of "
+            "{target:.0%} of the questions right, and {for_count} to find the number of skills "
+            "{target:.0%} of the time.",
+            items=design.items,
+            skills=design.skills,
+            for_q=q,
+            for_count=count,
+            target=target,
+        ),
         model=model,
         skills=design.skills,
         tables={"plan": curve},

@@ -11,9 +11,9 @@ from skillmine.core import progress
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Section
+from skillmine.core.notes import Command, Option, phrase
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted
 from skillmine.papers import counting
 from skillmine.papers.counting import Count
 from skillmine.papers.dense import LARGE, DenseAnswers
@@ -57,9 +57,12 @@ def simulated_counts(repeats: int, rng: Generator) -> Part:
         [replace(curves["wrapper"], title="Figure 3: the wrapper"), curves["bi-cross-validation"]],
     ]
     lines = (
-        "The number of skills found by classes of 200 on the test of 6 skills and their pairs "
-        f"({counted(repeats, 'run')}). The paper reads its curves by eye, and here a rule does. "
-        "The engine uses the model 'binary', on every second run.",
+        phrase(
+            "The number of skills found by classes of 200 on the test of 6 skills and their pairs "
+            "({runs:#run}). The paper reads its curves by eye, and here a rule does. "
+            "The engine uses the model 'binary', on every second run.",
+            runs=repeats,
+        ),
     )
     pictures = {"six-skills.png": picture(panels, (5, 3.2))}
     return compared(
@@ -71,9 +74,13 @@ def require_fractions(fractions: Responses) -> None:
     students, items = len(fractions.students), len(fractions.items)
     if students * items > LARGE or min(DenseAnswers.of(fractions).answers.shape) < 10:
         raise InputError(
-            f"'fractions' must have 10 students and 10 items whose answers vary, and at most "
-            f"{LARGE:,} cells; it has {students:,} by {items:,}. "
-            "For any test, use 'skillmine count'."
+            "{file} must have 10 students and 10 items whose answers vary, and at most {most} "
+            "cells; it has {students} by {items}. For any test, use {count}.",
+            file=Option("fractions"),
+            most=LARGE,
+            students=students,
+            items=items,
+            count=Command("count"),
         )
 
 
@@ -91,9 +98,14 @@ def real_counts(fractions: Responses, rng: Generator) -> Part:
     rows = [Row(name, paper, counts[name].skills, engine) for name, paper in stated.items()]
     curves = _curves(counts)
     lines = (
-        "Vomlel's data (148 students, 17 items, 7 skills by its experts) could not be found. The "
-        f"paper's figures are for those, and ours for the file given ({len(answers):,} students, "
-        f"{answers.shape[1]} items), with the paper's {_REAL_FOLDS} folds.",
+        phrase(
+            "Vomlel's data (148 students, 17 items, 7 skills by its experts) could not be found. "
+            "The paper's figures are for those, and ours for the file given ({students} students, "
+            "{items} items), with the paper's {folds} folds.",
+            students=len(answers),
+            items=answers.shape[1],
+            folds=_REAL_FOLDS,
+        ),
     )
     pictures = {"fractions.png": picture([[curves[name] for name in list(stated)[1:]]])}
     return compared("fractions", "Beheshti et al. (2012): fractions", lines, rows, pictures)
@@ -110,8 +122,11 @@ def breakdown(repeats: int, rng: Generator) -> Part:
     table = pd.DataFrame(shares).T.rename_axis(["noise", "students"])
     grids = [_share_grid(str(name), column.unstack()) for name, column in table.items()]
     lines = (
-        f"The share of {counted(repeats, 'run')} in which each method finds the 6 skills. Noise is "
-        "both the slip and the guess. The engine takes every second run.",
+        phrase(
+            "The share of {runs:#run} in which each method finds the 6 skills. Noise is both the "
+            "slip and the guess. The engine takes every second run.",
+            runs=repeats,
+        ),
     )
     shown = table.map("{:.0%}".format).reset_index()
     return Part(

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from skillmine.core import progress
 from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Note
 from skillmine.core.responses import Responses
 from skillmine.report.charts import Curves, Grid
 from skillmine.report.figures import draw, figure_bytes, new_figure
@@ -48,7 +49,7 @@ class Part(NamedTuple):
 
 
 def compared(
-    name: str, title: str, lines: Sequence[str], rows: Sequence[Row], pictures: Mapping[str, bytes]
+    name: str, title: str, lines: Sequence[Note], rows: Sequence[Row], pictures: Mapping[str, bytes]
 ) -> Part:
     """Set out rows as means and standard deviations over their runs."""
     table = pd.DataFrame(

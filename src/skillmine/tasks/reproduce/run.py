@@ -7,12 +7,12 @@ from numpy.random import Generator
 
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings
+from skillmine.core.notes import Note, Option, phrase
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
-from skillmine.core.words import listed
 from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.result import Result
-from skillmine.simulation.design import require_whole
+from skillmine.simulation.design import require_one_of, require_whole
 from skillmine.tasks.reproduce import counts, topics
 from skillmine.tasks.reproduce.parts import Part
 
@@ -52,12 +52,12 @@ def reproduce(
     """
     require_whole("repeats", repeats, 1, 1_000)
     wanted = [only] if isinstance(only, str) else list(only or _PARTS)
-    if unknown := [repr(name) for name in wanted if name not in _PARTS]:
-        raise InputError(f"There is no part {listed(unknown)}. The parts are {listed(_PARTS)}.")
+    for name in wanted:
+        require_one_of("only", name, _PARTS)
     files = {"sat": sat, "fractions": fractions}
     absent = [name for name, file in files.items() if file is None and name in wanted]
     if absent and only:
-        raise InputError(f"The part '{absent[0]}' needs its answers. Give them as '{absent[0]}'.")
+        raise InputError(_needs_answers(absent[0]))
     real = {name: read_responses(file) for name, file in files.items() if file is not None}
     # A wrong file is refused before the long runs begin.
     if "sat" in real:
@@ -83,11 +83,14 @@ def reproduce(
         ]
     findings = Findings(
         command="reproduce",
-        headline="The papers' figures, beside ours by the same method and by the main engine. "
-        "± is the standard deviation over runs, and - a figure that is not available.",
+        headline=Note(
+            "reproduced",
+            "The papers' figures, beside ours by the same method and by the main engine. "
+            "± is the standard deviation over runs, and - a figure that is not available.",
+        ),
         seed=seed,
         warnings=(
-            *(f"The part '{name}' was not run: give its answers with --{name}." for name in absent),
+            *map(_needs_answers, absent),
             *(line for answers in real.values() for line in answers.warnings),
         ),
         tables={name: table for part in parts for name, table in part.tables.items()},
@@ -97,3 +100,12 @@ def reproduce(
         sources=tuple(path for answers in real.values() for path in answers.sources),
     )
     return Result(findings)
+
+
+def _needs_answers(part: str) -> Note:
+    return Note(
+        "needs-answers",
+        "The part '{part}' runs only on real answers. Give them with {file}.",
+        part=phrase(part),
+        file=Option(part, "FILE"),
+    )

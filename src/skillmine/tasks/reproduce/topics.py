@@ -5,69 +5,50 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from scipy.special import log_ndtr, ndtr, ndtri
 
 from skillmine.core import progress
-from skillmine.core.alignment import aligned, items_right
+from skillmine.core.alignment import aligned
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Section
+from skillmine.core.notes import Command, Option, Skill, phrase
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted
-from skillmine.papers import nmf
+from skillmine.papers import experiments
 from skillmine.papers.dense import why_too_large
-from skillmine.papers.methods import Method
 from skillmine.papers.topic_effect import topic_effect
 from skillmine.report.charts import Band, Grid
-from skillmine.simulation.classes import SimulatedClass, draw_class
+from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import Design
 from skillmine.tasks.reproduce.parts import Part, Row, Run, by_engine, compared, picture, runs
 
 _SAT_TOPICS = ("Mathematics", "Biology", "World History", "French")
 
 
-def _topics(topic_sd: float = 1.0, mean: float = 0.0) -> Design:
-    return Design.of("topics", topic_sd=topic_sd, ability_mean=mean, difficulty_mean=-mean)
-
-
-_TRIVIA = Design.of("topics", topic_sd=0.12, difficulty_sd=0.73, ability_sd=0.45, difficulty_mean=1)
-# The paper's figures and settings are those that its text states; * marks a setting that it omits.
-_TABLE_I = {
-    "Figure 1: topic only": ("1", Design.of("topic-only")),
-    "1: topic sd 0": ("0.36", _topics(0)),
-    "2: topic sd 0.1*": ("-", _topics(0.1)),
-    "3: topic sd 0.25": ("0.60", _topics(0.25)),
-    "4: topic sd 0.5": ("0.93", _topics(0.5)),
-    "5: topic sd 1 (Figure 4)": ("1", _topics()),
-    "6: means 0.5*": ("-", _topics(mean=0.5)),
-    "7: means 1": ("0.98", _topics(mean=1)),
-    "8: means 1.5": ("0.90", _topics(mean=1.5)),
-    "9: means 2": ("0.81", _topics(mean=2)),
-    "10: like Trivia*": ("0.75", _TRIVIA),
-}
-_PICTURED = {
-    "Figure 1, topic only": Design.of("topic-only"),
-    "Figure 3, like Trivia": _TRIVIA,
-    "Figure 4, equal effects": _topics(),
-}
-
-
 def simulated_topics(repeats: int, rng: Generator) -> Part:
-    rows = [_experiment(name, *setting, repeats, rng) for name, setting in _TABLE_I.items()]
+    rows = [
+        _experiment(name, *setting, repeats, rng) for name, setting in experiments.TABLE_I.items()
+    ]
     rows.append(Row("11: real Trivia", "0.35"))
     panels = []
-    for name, design in _PICTURED.items():
+    for name, design in experiments.PICTURED.items():
         drawn = draw_class(design, rng)
         panels.append(_heat_maps(name, drawn.responses, drawn.q, rng))
     lines = (
-        f"The share of 40 items put in the right one of 4 topics, by classes of 100 "
-        f"({counted(repeats, 'run')}). The numbers are those of Table I. "
-        "The engine uses the model 'topics', on every fourth run.",
-        "The Trivia data could not be found. Experiment 10 and Figure 3 simulate it from the "
-        "standard deviations that the paper gives.",
-        "* The paper's text omits this setting, so it is assumed: for Trivia a mean difficulty "
-        "of 1, and for 6 to 9 a topic sd of 1.",
+        phrase(
+            "The share of 40 items put in the right one of 4 topics, by classes of 100 "
+            "({runs:#run}). The numbers are those of Table I. "
+            "The engine uses the model 'topics', on every fourth run.",
+            runs=repeats,
+        ),
+        phrase(
+            "The Trivia data could not be found. Experiment 10 and Figure 3 simulate it from the "
+            "standard deviations that the paper gives."
+        ),
+        phrase(
+            "* The paper's text omits this setting, so it is assumed: for Trivia a mean difficulty "
+            "of 1, and for 6 to 9 a topic sd of 1."
+        ),
     )
     pictures = {"heat-maps.png": picture(panels, (4.4, 2.4))}
     return compared("topics", "Desmarais (2011): simulated topics", lines, rows, pictures)
@@ -76,9 +57,13 @@ def simulated_topics(repeats: int, rng: Generator) -> Part:
 def sat_topics(sat: Responses) -> pd.DataFrame:
     if len(sat.items) != 40 or why_too_large(sat):
         raise InputError(
-            f"'sat' must be the paper's test of 40 items, ten for each topic in order, but it has "
-            f"{len(sat.items):,} items and {len(sat.students):,} students. For another test use "
-            "'skillmine discover --model nmf --compare'."
+            "{file} must be the paper's test of 40 items, ten for each topic in order, but it has "
+            "{items} items and {students} students. For another test use {discover} with {others}.",
+            file=Option("sat"),
+            items=len(sat.items),
+            students=len(sat.students),
+            discover=Command("discover"),
+            others=(Option("model", "nmf"), Option("compare", "Q")),
         )
     return pd.DataFrame(np.eye(4, dtype=np.int8).repeat(10, axis=0), sat.items, _SAT_TOPICS)
 
@@ -105,10 +90,14 @@ def real_topics(sat: Responses, repeats: int, rng: Generator) -> Part:
             ratio = effect.table["estimate"][f"topic_over_{other}"]
             rows.append(Row(f"{name}: topic / {other}", paper, engine=ratio))
     lines = (
-        f"Accuracy over {counted(repeats, 'run')}, then the topic effect. Items are taken in the "
-        f"file's order, ten each for {', '.join(_SAT_TOPICS)}. Experiment 12 uses the parameters "
-        "estimated here. The paper reads its topic effect, a ratio of standard deviations, off "
-        "Table I; here it is estimated directly.",
+        phrase(
+            "Accuracy over {runs:#run}, then the topic effect. Items are taken in the file's "
+            "order, ten each for {topics}. Experiment 12 uses the parameters estimated here. The "
+            "paper reads its topic effect, a ratio of standard deviations, off Table I; here it is "
+            "estimated directly.",
+            runs=repeats,
+            topics=Skill.each(_SAT_TOPICS),
+        ),
     )
     answers, *weights = _heat_maps("Figure 2, the SAT", sat, q, rng)
     pictures = {"sat-answers.png": picture([[answers]]), "sat.png": picture([weights], (5.5, 2.4))}
@@ -120,18 +109,25 @@ def causes(sat: Responses | None, repeats: int, rng: Generator) -> Part:
     columns = {}
     for number in ("3", "4", "5", "9", "10"):
         progress.announce(f"Varying experiment {number}")
-        paper, design = next(v for k, v in _TABLE_I.items() if k.startswith(f"{number}:"))
-        scores = pd.DataFrame(parallel_map(_simulated_variants, design, rng.spawn(repeats)))
+        paper, design = next(
+            v for k, v in experiments.TABLE_I.items() if k.startswith(f"{number}:")
+        )
+        scores = pd.DataFrame(
+            parallel_map(experiments.simulated_variants, design, rng.spawn(repeats))
+        )
         columns[f"exp. {number}"] = {"the paper": float(paper), **scores.mean().to_dict()}
     if sat is not None:
         test = sat.matrix().astype(float), sat_topics(sat).to_numpy()
-        scores = pd.DataFrame(parallel_map(_variants, test, rng.spawn(repeats)))
+        scores = pd.DataFrame(parallel_map(experiments.variants, test, rng.spawn(repeats)))
         columns["SAT"] = {"the paper": 0.825, **scores.mean().to_dict()}
     table = pd.DataFrame(columns).rename_axis("variant")
     lines = (
-        f"Mean accuracy over {counted(repeats, 'run')}, with one thing changed at a time. The "
-        "luckiest start is picked by the true topics. The last row is a ceiling: it is told "
-        "every student's true skills and every item's difficulty, and picks the likeliest topic.",
+        phrase(
+            "Mean accuracy over {runs:#run}, with one thing changed at a time. The luckiest start "
+            "is picked by the true topics. The last row is a ceiling: it is told every student's "
+            "true skills and every item's difficulty, and picks the likeliest topic.",
+            runs=repeats,
+        ),
     )
     shown = table.map(lambda value: "-" if np.isnan(value) else f"{value:.2f}").reset_index()
     return Part(
@@ -154,67 +150,17 @@ def _on_new_class(design: Design, run: Run) -> tuple[float, float]:
 def _accuracies(test: tuple[Responses, pd.DataFrame], run: Run) -> tuple[float, float]:
     responses, q = test[0], test[1].to_numpy()
     return (
-        _accuracy(q, _by_nmf(responses, q.shape[1], run.rng)),
-        _accuracy(q, _by_engine(responses, q.shape[1], run.rng)) if run.with_engine else np.nan,
+        experiments.accuracy(q, experiments.by_nmf(responses, q.shape[1], run.rng)),
+        experiments.accuracy(q, _by_engine(responses, q.shape[1], run.rng))
+        if run.with_engine
+        else np.nan,
     )
-
-
-def _by_nmf(responses: Responses, topics: int, rng: Generator) -> Floats:
-    """Return item x topic weights from one start, as in the paper."""
-    return Method("nmf", topics).fit(responses.matrix().astype(float), rng).weights
 
 
 def _by_engine(responses: Responses, topics: int, rng: Generator) -> Floats:
     found = by_engine(responses, "topics", topics, rng)
     assert found.q_probability is not None
     return found.q_probability.to_numpy(float)
-
-
-def _accuracy(q: Floats, weights: Floats) -> float:
-    return float(items_right(q, np.eye(q.shape[1])[weights.argmax(axis=1)]).mean())
-
-
-def _variants(test: tuple[Floats, Floats], rng: Generator) -> dict[str, float]:
-    answers, q = test
-    data, method = nmf.Masked.of(answers), Method("nmf", q.shape[1])
-    starts = [nmf.random_start(data, method.skills, rng) for _ in range(10)]
-    fits = [nmf.factorise(data, start) for start in starts]
-    weights = {
-        "as written": nmf.unit_weights(fits[0]),
-        "W not rescaled": fits[0].weights,
-        "H rescaled, not W": fits[0].weights * fits[0].skills.sum(axis=0),
-        "50 iterations": nmf.unit_weights(nmf.factorise(data, starts[0], most_iterations=50)),
-        "2,000 iterations": nmf.unit_weights(nmf.factorise(data, starts[0], tolerance=0)),
-        "lowest loss of 10 starts": nmf.unit_weights(min(fits, key=lambda fit: fit.loss)),
-        "Frobenius loss": replace(method, loss="frobenius").fit(answers, rng).weights,
-        "the failures": method.fit(1 - answers, rng).weights,
-    }
-    luckiest = max(_accuracy(q, nmf.unit_weights(fit)) for fit in fits)
-    scores = {name: _accuracy(q, each) for name, each in weights.items()}
-    return scores | {"luckiest of 10 starts": luckiest}
-
-
-def _simulated_variants(design: Design, rng: Generator) -> dict[str, float]:
-    drawn, method = draw_class(design, rng), Method("nmf", design.skills)
-    answers, q = drawn.responses.matrix().astype(float), drawn.q.to_numpy()
-    margins = _margins(drawn)
-    tables = {
-        f"{size:,} students": draw_class(replace(design, students=size), rng).responses.matrix()
-        for size in (297, 1000)
-    }
-    tables["chances, not answers"] = ndtr((margins * q).sum(axis=2))
-    likelihood = log_ndtr((2 * answers[:, :, None] - 1) * margins).sum(axis=0)
-    return {
-        **_variants((answers, q), rng),
-        **{name: _accuracy(q, method.fit(each, rng).weights) for name, each in tables.items()},
-        "true skills known": _accuracy(q, likelihood),
-    }
-
-
-def _margins(drawn: SimulatedClass) -> Floats:
-    """Return student x item x topic: the argument of Phi if the item were of that topic."""
-    levels = ndtri(drawn.mastery.to_numpy().clip(1e-15, 1 - 1e-15))
-    return np.asarray(levels[:, None] - drawn.items[["difficulty"]].to_numpy())
 
 
 def _heat_maps(name: str, responses: Responses, q: pd.DataFrame, rng: Generator) -> list[Grid]:
@@ -228,7 +174,7 @@ def _heat_maps(name: str, responses: Responses, q: pd.DataFrame, rng: Generator)
         across="Students",
         ends=("wrong", "right"),
     )
-    weights = _by_nmf(responses, q.shape[1], rng)
+    weights = experiments.by_nmf(responses, q.shape[1], rng)
     panels = {
         "NMF's W, one start": (weights / np.quantile(weights, 0.97)).clip(0, 1),
         "The engine's Q": _by_engine(responses, q.shape[1], rng),
