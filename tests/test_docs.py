@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import skillmine
-from skillmine.cli.main import build_parser
+from skillmine.cli.main import COMMANDS, parser_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -52,9 +52,9 @@ def test_links_lead_somewhere(document):
 
 
 def test_the_reference_names_real_flags_for_every_command():
-    commands = next(action.choices for action in build_parser()._actions if action.choices)
     rows = dict(
         re.findall(r"^\| `(\w+)[^`]*` \|(.*)", (ROOT / "docs/reference.md").read_text(), re.M)[::-1]
     )
-    for name, parser in commands.items():
-        assert set(re.findall(r"--[a-z-]+", rows[name])) <= set(parser._option_string_actions)
+    for name in COMMANDS:
+        flags = (re.findall(r"--[a-z-]+", t) for t in (rows[name], parser_of(name).format_help()))
+        assert set(next(flags)) <= set(next(flags))

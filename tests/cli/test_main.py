@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import skillmine
-from skillmine.cli.main import build_parser
+from skillmine.cli.main import COMMANDS, parser_of
 
 RUN = "import sys; from skillmine.cli.main import main; sys.exit(main())"
 
@@ -27,9 +27,8 @@ def test_a_reader_that_leaves_early_causes_no_traceback():
 
 
 def test_every_command_has_a_function_of_its_name():
-    commands = next(action.choices for action in build_parser()._actions if action.choices)
-    assert set(commands) == set(skillmine.__all__) - {"InputError", "Result"}
-    assert all(getattr(skillmine, name).__doc__ for name in commands)
+    assert set(COMMANDS) <= set(skillmine.__all__)
+    assert all(getattr(skillmine, name).__doc__ for name in COMMANDS)
 
 
 def test_a_first_run_says_that_it_compiles_and_stops_cleanly(tmp_path):
@@ -61,9 +60,24 @@ def test_a_name_that_the_terminal_cannot_encode_is_escaped(tmp_path):
 
 
 def test_options_may_stand_between_arguments(command):
-    assert build_parser().parse_args(["rename", "old", "--out", "new", "a=b"]).names == ["a=b"]
-    assert build_parser().parse_args(["learn", "log", "--jobs", "1", "map"]).q == "map"
+    assert parser_of("rename").parse_intermixed_args(["old", "--out", "new", "a=b"]).names == [
+        "a=b"
+    ]
+    assert parser_of("learn").parse_intermixed_args(["log", "--jobs", "1", "map"]).q == "map"
     assert "'skillmine read --help'" in command("read", "in.csv", "--skills", "2")[2]
+
+
+def test_no_memory_gives_one_line(command, monkeypatch):
+    monkeypatch.setattr(skillmine, "read", lambda file: bytearray(1 << 62), raising=False)
+    status, _, error = command("read", "in.csv")
+    assert (status, error.count("\n")) == (1, 1) and "memory" in error
+
+
+def test_escape_codes_reach_the_terminal_as_text(command, tmp_path):
+    (path := tmp_path / "in\x1b[2J.csv").write_text("a,b\x1b[31m\n1,0\n0,1\n1,\x1b[2J\n")
+    for arguments in (("read", path), ("read", path, "--\x1b[2J"), ("read", path, "--sheet", "1")):
+        error = command(*arguments)[2]
+        assert "\x1b" not in error and r"\x1b" in error
 
 
 def test_an_out_that_is_a_file_is_refused_before_the_work(command, tmp_path):

@@ -85,8 +85,10 @@ def test_an_input_is_never_overwritten(command, tmp_path):
     ("edit", "cause"),
     [
         (lambda text: text[:200], "not JSON"),
+        (lambda text: text.replace('"full_marks": [', '"full_marks": [1' + "0" * 400), "marks"),
+        (lambda text: text.replace("{", '{"reading": {"key": "a.csv"}, ', 1), "'reading'"),
         (lambda text: "[]", "no format number"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer skillmine"),
+        (lambda text: text.replace('"format": 1', '"format": 99'), "newer skillmine"),
         (lambda text: text.replace('"scorer": "binary"', '"scorer": "os"'), "not a kind of model"),
         (lambda text: text.replace('"a1", ', ""), "damaged"),
     ],

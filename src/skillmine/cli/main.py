@@ -1,82 +1,96 @@
-"""The `skillmine` command."""
+"""The `skillmine` command.
+
+It stays with argparse: with cyclopts a bare `--help` took 0.42 s against 0.15 s, and typer has no
+options with several values, such as `--students 50 100`.
+"""
 
 import argparse
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Any, NoReturn
+from types import ModuleType
+from typing import NoReturn
 
 from skillmine.cli import commands
 from skillmine.core.errors import InputError
 from skillmine.core.notes import TerminalVoice, spoken_in
+from skillmine.core.words import printable
 
-_BAD_INPUT, _INTERRUPTED = 2, 130
+COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+_NEGATIVE_LIST = re.compile(r"-\.?\d.*[,=].*")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(_BAD_INPUT, f"{self.prog}: {message}. See '{self.prog} --help'.\n")
-
-
-class _CommandParser(_Parser):
-    """Takes options between the other arguments too, as in 'rename DIR --out NEW a=b'."""
-
-    _within = False  # intermixed parsing calls `parse_known_args` itself
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        if self._within:
-            return super().parse_known_args(args, namespace)
-        self._within = True
-        try:
-            return self.parse_intermixed_args(args, namespace), []
-        finally:
-            self._within = False
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="skillmine",
-        description="Find the skills that a test measures, from who answered which question right.",
-        epilog="New here? Try 'skillmine demo'.",
-    )
-    parser.add_argument("--version", action="store_true", help="show the version and exit")
-    subparsers = parser.add_subparsers(
-        title="commands", metavar="COMMAND", parser_class=_CommandParser
-    )
-    for module in pkgutil.iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}")
-        subparser = subparsers.add_parser(
-            module.name, help=command.__doc__, description=command.__doc__
-        )
-        command.configure(subparser)
-        subparser.set_defaults(run=command.run)
-    return parser
+        self.exit(_BAD_INPUT, f"{self.prog}: {printable(message)}. See '{self.prog} --help'.\n")
 
 
 @spoken_in(TerminalVoice())
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
-    parser = build_parser()
-    args = parser.parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        if args.version:
-            print(f"skillmine {import_module('skillmine').__version__}")
-        elif "run" in args:
-            args.run(args)
+        if words and words[0] in COMMANDS:
+            # Options may stand between the other arguments, as in 'rename DIR --out NEW a=b'.
+            args = parser_of(words[0]).parse_intermixed_args(_with_lists_attached(words[1:]))
+            _command(words[0]).run(args)
         else:
-            parser.print_help()
+            _introduce(words)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader left early, as `head` does. Python would flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except InputError as error:
-        print(f"skillmine: {error}", file=sys.stderr)
-        return _BAD_INPUT
+        return _stop(str(error), _BAD_INPUT)
+    except MemoryError:
+        return _stop("no memory is left. Close other programs, or give fewer students.", _FAILED)
     except KeyboardInterrupt:
-        print("skillmine: stopped.", file=sys.stderr)
-        return _INTERRUPTED
+        return _stop("stopped.", _INTERRUPTED)
     return 0
+
+
+def parser_of(name: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=f"skillmine {name}", description=_command(name).__doc__)
+    _command(name).configure(parser)
+    return parser
+
+
+def _command(name: str) -> ModuleType:
+    return import_module(f"{commands.__name__}.{name}")
+
+
+def _introduce(words: list[str]) -> None:
+    parser = _Parser(
+        prog="skillmine",
+        description="Find the skills that a test measures, from who answered which question right.",
+        epilog="New here? Try 'skillmine demo'.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    listing = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in COMMANDS:
+        listing.add_parser(name, help=_command(name).__doc__)
+    if parser.parse_args(words).version:
+        print(f"skillmine {import_module('skillmine').__version__}")
+    else:
+        parser.print_help()
+
+
+def _with_lists_attached(words: list[str]) -> list[str]:
+    """Write '--missing -1,9' as '--missing=-1,9', since argparse takes '-1,9' for a flag."""
+    attached: list[str] = []
+    for word in words:
+        if attached and re.fullmatch("--[a-z-]+", attached[-1]) and _NEGATIVE_LIST.fullmatch(word):
+            word = f"{attached.pop()}={word}"
+        attached.append(word)
+    return attached
+
+
+def _stop(message: str, status: int) -> int:
+    print(f"skillmine: {printable(message)}", file=sys.stderr)
+    return status

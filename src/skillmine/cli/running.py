@@ -10,7 +10,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from skillmine.core import progress
-from skillmine.core.words import listed
+from skillmine.core.words import listed, printable
 from skillmine.files.folder import require_folder
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ def run_task(task: Callable[[], "Result"], args: Namespace, *, saves_itself: boo
             result.save(args.out, anonymous=getattr(args, "anonymous", False))
     _print_result(result, args)
     if left := sorted(name for name, _ in earlier & _results_in(args.out)):
-        print(f"Already in the folder, and not part of these results: {listed(left, 12)}.")
+        print(
+            f"Already in the folder, and not part of these results: {printable(listed(left, 12))}."
+        )
 
 
 def _results_in(folder: Path | None) -> set[tuple[str, int]]:
@@ -63,7 +65,9 @@ def _showing_progress() -> Iterator[None]:
             from rich.text import Text
 
             status = stack.enter_context(Console(stderr=True).status("Starting"))
-            stack.enter_context(progress.reporting_to(lambda message: status.update(Text(message))))
+            stack.enter_context(
+                progress.reporting_to(lambda message: status.update(Text(printable(message))))
+            )
         else:
             stack.enter_context(progress.reporting_to(_occasional_lines()))
         stack.enter_context(_noting_compilation())
@@ -76,7 +80,7 @@ def _occasional_lines() -> progress.Listener:
     def log(message: str) -> None:
         nonlocal due
         if time.monotonic() > due:
-            print(message, file=sys.stderr)
+            print(printable(message), file=sys.stderr)
             due = time.monotonic() + _LOG_EVERY
 
     return log

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,7 @@ class Responses:
     skill_maps: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # Qs that the file held
     repeats_set_aside: int = 0  # attempts that did not count
     sources: tuple[Path, ...] = ()  # files that must never be overwritten
+    read_with: Mapping[str, Any] = field(default_factory=dict)  # what a saved model remembers
     reading: Note = _UNDESCRIBED  # one line on how the input was understood
     warnings: tuple[Note, ...] = ()
 

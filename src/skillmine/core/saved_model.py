@@ -1,7 +1,7 @@
 """All that `score` needs, as plain data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -25,6 +25,7 @@ class SavedModel:
     full_marks: tuple[float, ...]
     parameters: Mapping[str, Any]  # arrays, or values that JSON can hold
     prerequisites: tuple[tuple[int, int], ...] = ()  # direct links (before, after), by position
+    reading: Mapping[str, Any] = field(default_factory=dict)  # options, as `read` takes them
 
     @classmethod
     def of(
@@ -45,6 +46,7 @@ class SavedModel:
             items=tuple(responses.items),
             full_marks=tuple(map(float, responses.full_marks)),
             parameters=parameters,
+            reading=responses.read_with,
         )
 
     def floats(

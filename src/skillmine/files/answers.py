@@ -14,6 +14,7 @@ from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.progress import announce, checkpoint
 from skillmine.core.responses import Responses
+from skillmine.core.saved_model import SavedModel
 from skillmine.files import account, headings, limits
 from skillmine.files.attempts import counted_attempts
 from skillmine.files.background import with_background
@@ -25,7 +26,7 @@ from skillmine.files.item_files import read_item_file, read_key
 from skillmine.files.layouts.log import is_long, looks_long, read_long
 from skillmine.files.layouts.sparse import is_sparse, read_sparse
 from skillmine.files.layouts.wide import read_wide
-from skillmine.files.options import ReadOptions, Source
+from skillmine.files.options import REMEMBERED, ReadOptions, Source
 from skillmine.files.platforms import platform_of, read_export
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.scale import full_marks_of, shares_of
@@ -41,14 +42,18 @@ def read_responses(
     *,
     group: str | None = None,
     weights: str | None = None,
+    like: SavedModel | None = None,
     **options: Unpack[ReadOptions],
 ) -> Responses:
-    """Read answers. The column `group` goes into `groups` under that name, as it was typed."""
+    """Read answers. The column `group` goes into `groups` under that name, as it was typed.
+
+    With `like`, they are read as that model's answers were, where `options` do not say.
+    """
     if isinstance(source, Responses):
         if group:
             headings.named([] if source.groups is None else list(source.groups), group)
         return source
-    return read_with_record(source, replace(Reading.of(options), group=group, weights=weights))
+    return read_with_record(source, replace(_reading(options, like), group=group, weights=weights))
 
 
 def read_with_record(source: Source, reading: Reading) -> Responses:
@@ -72,7 +77,9 @@ def read_with_record(source: Source, reading: Reading) -> Responses:
     return account.with_account(responses, label, reading)
 
 
-def read_in_parts(source: Source, **options: Unpack[ReadOptions]) -> Iterator[Responses]:
+def read_in_parts(
+    source: Source, *, like: SavedModel | None = None, **options: Unpack[ReadOptions]
+) -> Iterator[Responses]:
     """Yield the answers of successive groups of whole students, however the rows are ordered.
 
     Every part has all the items. Memory grows with the students' names, not with the answers,
@@ -82,7 +89,7 @@ def read_in_parts(source: Source, **options: Unpack[ReadOptions]) -> Iterator[Re
     if isinstance(source, Responses):
         yield source
         return
-    label, register, reading = label_of(source, "The answers"), Register(), Reading.of(options)
+    label, register, reading = label_of(source, "The answers"), Register(), _reading(options, like)
     with naming(label), TemporaryDirectory(prefix="skillmine-") as folder:
         held: list[Entries] = []
         for entries in _entries(source, register, reading):
@@ -114,6 +121,18 @@ def read_in_parts(source: Source, **options: Unpack[ReadOptions]) -> Iterator[Re
             yield account.with_account(
                 part, label, reading, min(stop, len(empty.students)), answers
             )
+
+
+def _reading(options: ReadOptions, like: SavedModel | None) -> Reading:
+    if like is None:
+        return Reading.of(options)
+    given = {name: value for name, value in options.items() if value is not None}
+    recalled = {name: value for name, value in like.reading.items() if name not in given}
+    full_marks = dict(zip(like.items, like.full_marks, strict=True))
+    reading = Reading.of({"full_marks": full_marks} | recalled | given)
+    if recalled:
+        reading.warn(f"Read as the model's answers were, with its {', '.join(recalled)}.")
+    return reading
 
 
 def _entries(source: Source, register: Register, reading: Reading) -> Iterator[Entries]:
@@ -173,6 +192,12 @@ def _outline(register: Register, reading: Reading) -> tuple[Responses, Floats]:
         full_marks=full_marks,
         named_items=register.named_items,
         wording=register.wording,
+        read_with={
+            name: value
+            for name in REMEMBERED
+            if (value := register.keys if name == "key" else getattr(reading, name))
+            and value not in ("all", "unseen", "first")
+        },
         skill_maps=skill_maps_of(register.tags, items, reading),
     )
     return with_background(empty, register.background, register.names, reading), out_of

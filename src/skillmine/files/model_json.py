@@ -9,8 +9,9 @@ import numpy as np
 from skillmine.core.errors import InputError
 from skillmine.core.prerequisites import order_of
 from skillmine.core.saved_model import SavedModel, damaged
+from skillmine.files.options import REMEMBERED
 
-FORMAT = 1
+FORMAT = 2  # 1 had no 'reading' or 'prerequisites'
 
 
 def model_to_json(saved: SavedModel) -> str:
@@ -43,7 +44,7 @@ def read_model(path: Path) -> SavedModel:
         )
     items, full_marks = _names(content, "items"), _field(content, "full_marks", list)
     if len(full_marks) != len(items) or not all(
-        isinstance(marks, int | float) and 0 < marks < np.inf for marks in full_marks
+        isinstance(marks, int | float) and 0 < marks < 1e30 for marks in full_marks
     ):
         raise damaged("'full_marks' must hold a positive number for each item")
     skills = _names(content, "skills")
@@ -56,7 +57,17 @@ def read_model(path: Path) -> SavedModel:
         full_marks=tuple(full_marks),
         parameters=_field(content, "parameters", dict),
         prerequisites=_links(content.get("prerequisites", []), len(skills)),
+        reading=_reading(content.get("reading", {})),
     )
+
+
+def _reading(options: Any) -> dict[str, Any]:
+    """Check the remembered options. A key is never a file's name, which would be opened."""
+    if not isinstance(options, dict) or not all(
+        isinstance(value, REMEMBERED.get(name, ())) for name, value in options.items()
+    ):
+        raise damaged("'reading' holds something that is not a way to read answers")
+    return options
 
 
 def _links(links: Any, skills: int) -> tuple[tuple[int, int], ...]:

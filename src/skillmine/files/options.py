@@ -1,27 +1,66 @@
-"""The choices that a user can make about how answers are read."""
+"""The choices that a user can make about how answers are read, declared once for all front ends."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 Source = Any  # a path, a DataFrame, an array, a sparse matrix, or Responses already read
 
 
-class ReadOptions(TypedDict, total=False):
-    """Keywords of every function that reads answers; `skillmine.read` describes them."""
+class Help(NamedTuple):
+    text: str
+    value: str = ""  # what stands for its value in a usage line
+    parse: Callable[[str], Any] = str  # from typed text; `bool` marks a switch
+    choices: tuple[str, ...] = ()
 
-    attempt: Literal["first", "last", "best", "all"]
-    blank: Literal["unseen", "wrong"]
-    missing: str | float | Iterable[str | float]
-    pass_mark: float
-    full_marks: float | Mapping[str, float]
-    key: Source
-    key_version: str
-    items: Source
-    items_in_rows: bool
-    student_column: str
-    item_column: str
-    mark_column: str
-    ignore: str | Iterable[str]
-    dates: Literal["day-first", "month-first"]
-    sheet: str | int
-    encoding: str
+
+def number(text: str) -> float:
+    return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+
+
+class ReadOptions(TypedDict, total=False):
+    """Keywords of every function that reads answers."""
+
+    attempt: Annotated[
+        Literal["first", "last", "best", "all"],
+        Help("which of a student's attempts counts (default first)"),
+    ]
+    blank: Annotated[Literal["unseen", "wrong"], Help("what a blank means (default unseen)")]
+    missing: Annotated[
+        str | float | Iterable[str | float],
+        Help("values that mean 'no answer', such as 9,-1; they are always unseen", "CODES"),
+    ]
+    pass_mark: Annotated[
+        float,
+        Help("cut part marks to right or wrong at this share, such as 0.5", "SHARE", number),
+    ]
+    full_marks: Annotated[
+        float | Mapping[str, float],
+        Help("each item's points if the file does not say (default: its top mark)", "N", number),
+    ]
+    key: Annotated[Source, Help("the right options, if the cells are the options chosen", "FILE")]
+    key_version: Annotated[str, Help("the version of the test to read, or all", "V")]
+    items: Annotated[Source, Help("the items' wording or max_points, by name", "FILE")]
+    items_in_rows: Annotated[bool, Help("each row is an item and each column a student", "", bool)]
+    student_column: Annotated[str, Help("the column that names the student", "NAME")]
+    item_column: Annotated[str, Help("with a row for each answer, the item's column", "NAME")]
+    mark_column: Annotated[str, Help("with a row for each answer, the mark's column", "NAME")]
+    ignore: Annotated[str | Iterable[str], Help("columns to leave out, between commas", "NAMES")]
+    dates: Annotated[Literal["day-first", "month-first"], Help("how to read 02/03/2026")]
+    sheet: Annotated[str | int, Help("a workbook's sheet, or the table in an R file", "NAME")]
+    encoding: Annotated[str, Help("of a text file, such as cp1252 (default: detect)", "NAME")]
+
+
+def _described(annotated: Any) -> Help:
+    kind, about = get_args(annotated)
+    return about._replace(choices=tuple(each for each in get_args(kind) if isinstance(each, str)))
+
+
+OPTIONS = {name: _described(each) for name, each in ReadOptions.__annotations__.items()}
+# These say what cells mean, not where they stand, so a saved model remembers them.
+REMEMBERED: dict[str, Any] = {
+    "attempt": str,
+    "blank": str,
+    "missing": list,
+    "pass_mark": (int, float),
+    "key": dict,
+}

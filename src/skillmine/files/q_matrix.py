@@ -18,7 +18,7 @@ from skillmine.files.skill_maps import require_usable_size
 _EVERY = ("", "*")
 
 
-def read_q(source: Source, responses: Responses | None = None) -> QMatrix:
+def read_q(source: Source, responses: Responses | None = None, locks: Source = None) -> QMatrix:
     """Read a 0/1 table, either way round, or a list of items and skills.
 
     Without `responses`, Q keeps its own items. A skill that no item needs is dropped.
@@ -47,7 +47,12 @@ def read_q(source: Source, responses: Responses | None = None) -> QMatrix:
     _warn(reading, q.columns[~needed], "skill", "that no item needs, left out")
     q = q.iloc[:, np.flatnonzero(needed)]
     _warn_of_twins(q, reading)
-    return QMatrix(cells=q, warnings=tuple(reading.warnings), sources=tuple(reading.sources))
+    return QMatrix(
+        cells=q,
+        locks=None if locks is None else read_locks(locks, q),
+        warnings=tuple(reading.warnings),
+        sources=tuple(reading.sources),
+    )
 
 
 def read_locks(source: Source, q: pd.DataFrame) -> pd.DataFrame:

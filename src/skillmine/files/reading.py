@@ -11,14 +11,9 @@ from typing import Any, Self
 
 from skillmine.core.errors import InputError
 from skillmine.core.words import listed
-from skillmine.files.options import ReadOptions, Source
+from skillmine.files.options import OPTIONS, Source
 
 DETAILS = "the export's other columns"  # expected, so the one-line account leaves them out
-_CHOICES = {
-    "attempt": ("first", "last", "best", "all"),
-    "blank": ("unseen", "wrong"),
-    "dates": ("day-first", "month-first"),
-}
 
 
 @dataclass(kw_only=True)
@@ -59,11 +54,11 @@ class Reading:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         """Check a user's options."""
-        for name in options.keys() - ReadOptions.__annotations__.keys():
+        for name in options.keys() - OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument '{name}'")
         given = {name: value for name, value in options.items() if value is not None}
-        for name, choices in _CHOICES.items():
-            if given.get(name, choices[0]) not in choices:
+        for name, choices in ((name, OPTIONS[name].choices) for name in given):
+            if choices and given[name] not in choices:
                 raise InputError(f"'{name}' cannot be {given[name]!r}. It takes {listed(choices)}.")
         if not _is_within(given.get("pass_mark", 1), 1):
             raise InputError(

@@ -10,7 +10,7 @@ from skillmine.core.findings import Findings, Section
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_with_record
-from skillmine.files.options import ReadOptions, Source
+from skillmine.files.options import OPTIONS, ReadOptions, Source
 from skillmine.files.reading import Reading
 from skillmine.result import Result
 
@@ -26,30 +26,8 @@ def read(data: Source, **reading: Unpack[ReadOptions]) -> Result:
     data
         A file (CSV, workbook, Parquet, SPSS, R, or a platform's export), a pandas or polars
         frame, an array or a sparse matrix: student x item, or one answer a row.
-    attempt
-        Which attempt counts: 'first' (the default), 'last', 'best', or 'all' to keep each.
-    blank
-        What a blank means: 'unseen' (the default) or 'wrong'.
-    missing
-        Values that mean no answer, such as [9, -1]. They are unseen whatever `blank` is.
-    pass_mark
-        The share of full marks from which an answer is right. By default part marks count.
-    full_marks
-        The points of every item, or of each by name, where the file states none. By default,
-        the highest mark seen.
-    key, key_version
-        The right options, where cells are the options chosen: a file, a table or a mapping. The
-        version of the test to read, or 'all', where a file mixes versions.
-    items
-        A file or table of item names with wording, max_points or both; or a mapping to wording.
-    items_in_rows
-        Each row is an item and each column a student.
-    student_column, item_column, mark_column, ignore
-        Headings of the columns to use, and of those to leave out.
-    dates
-        'day-first' or 'month-first', where the dates themselves do not tell.
-    sheet, encoding
-        A workbook's sheet or an R file's table, by name or number from 1; a text's encoding.
+    **reading
+        {options}
 
     Returns
     -------
@@ -99,6 +77,14 @@ def read(data: Source, **reading: Unpack[ReadOptions]) -> Result:
         responses=replace(responses, reading=""),
     )
     return Result(findings)
+
+
+read.__doc__ = (read.__doc__ or "").format(
+    options="\n        ".join(
+        f"{name}: {about.text}{f' {about.choices}' if about.choices else ''}."
+        for name, about in OPTIONS.items()
+    )
+)
 
 
 def _long(responses: Responses) -> pd.DataFrame:

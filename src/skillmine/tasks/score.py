@@ -72,7 +72,6 @@ def score(
     """
     saved, sources = _saved(model)
     scorer = load_scorer(saved)
-    reading.setdefault("full_marks", dict(zip(saved.items, saved.full_marks, strict=True)))
     if scorer.uses_every_attempt:
         reading.setdefault("attempt", "all")
     elif reading.get("attempt") == "all":
@@ -85,7 +84,7 @@ def score(
         require_no_report(Path(out), "score")
     scoring = _Scoring(saved, scorer, predict, sources)
     with workers(jobs, scheduler):
-        batches = scoring.batches(read_in_parts(data, **reading))
+        batches = scoring.batches(read_in_parts(data, like=saved, **reading))
         if out is None:
             held = list(batches)
             whole = {name: pd.concat([tables[name] for tables in held]) for name in held[0]}

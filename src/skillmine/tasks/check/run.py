@@ -93,8 +93,8 @@ def check(
     root = seed_sequence(seed)
     with workers(jobs, scheduler):
         responses = read_responses(data, **reading)
-        given = q_matrix.read_q(q, responses)
-        locked = given.cells > 1 if lock is None else q_matrix.read_locks(lock, given.cells)
+        given = q_matrix.read_q(q, responses, lock)
+        locked = given.cells > 1 if given.locks is None else given.locks
         answers = Answers.of(responses)
         draft = _first_draft(answers, given.cells, locked)
         found = review(answers, draft, model, np.random.default_rng(root))
