@@ -12,12 +12,14 @@ from threadpoolctl import threadpool_limits
 
 import skillmine
 from skillmine.core.marks import MarkScale
+from skillmine.core.rules import NAMED_RULES
 from skillmine.files.answers import read_responses
-from skillmine.models.diagnosis.estimation import FINE, Model, climb, estimate, starting_point
+from skillmine.models.diagnosis.estimation import FINE, Model, estimate, maximise, starting_point
 from skillmine.models.diagnosis.patterns import Patterns
-from skillmine.models.diagnosis.rules import RULES, Layout
+from skillmine.models.diagnosis.rules import Layout
 from skillmine.models.diagnosis.standard_errors import standard_errors
 
+RULES = "dina", "dino", "additive", "gdina"
 SAME = 0.2  # log-likelihoods this close count as the same
 RESAMPLES = 150
 
@@ -49,7 +51,7 @@ def prepared(folder, rule, monotone):
     responses = read_responses(folder / "responses.csv")
     q = pd.read_csv(folder / "q.csv", index_col=0).to_numpy(bool)
     started, scale = time.process_time(), MarkScale.of(responses)
-    model = Model(Layout(q, [rule] * len(q), scale.steps), monotone)
+    model = Model(Layout(q, [NAMED_RULES[rule]] * len(q), scale.steps), monotone)
     return model, Patterns.of(responses, scale), time.process_time() - started
 
 
@@ -60,10 +62,10 @@ def estimation(folder, rule, starts, **options):
     return fit.log_likelihood, setting_up + time.process_time() - started, len(fit.starts)
 
 
-def seconds_to_reach(folder, rule, height):
+def seconds_to_reach(folder, rule, value):
     for tolerance in np.geomspace(0.1, FINE, 6):
         reached, seconds, _ = estimation(folder, rule, 1, tolerance=tolerance)
-        if reached >= height:
+        if reached >= value:
             break
     return seconds
 
@@ -73,10 +75,10 @@ def speed_row(name, folder, rule):
     started = time.process_time()
     skillmine.fit(folder / "responses.csv", folder / "q.csv", rule=rule, monotone=False, jobs=1)
     whole = time.process_time() - started
-    height, seconds = map(float, in_r("CDM", "RSCRIPT_CDM", CDM, folder, rule, one[0], SAME)[-2:])
+    value, seconds = map(float, in_r("CDM", "RSCRIPT_CDM", CDM, folder, rule, one[0], SAME)[-2:])
     return (
-        f"| {name} | {rule} | {height:.2f} | {seconds:.2f} "
-        f"| {seconds / seconds_to_reach(folder, rule, height):.1f} "
+        f"| {name} | {rule} | {value:.2f} | {seconds:.2f} "
+        f"| {seconds / seconds_to_reach(folder, rule, value):.1f} "
         f"| {one[0]:.2f} | {seconds / one[1]:.1f} "
         f"| {searched[0]:.2f} ({searched[2]}) | {seconds / searched[1]:.1f} "
         f"| {seconds / whole:.1f} |"
@@ -127,7 +129,9 @@ def bootstrap():
         errors = standard_errors(estimate(model, patterns, np.random.SeedSequence(0)), patterns)
         weights = rng.multinomial(patterns.students, patterns.weight / patterns.students, RESAMPLES)
         rates = [
-            climb(model, replace(patterns, weight=weight), starting_point(model), 1e-3).point.rates
+            maximise(
+                model, replace(patterns, weight=weight), starting_point(model), 1e-3
+            ).point.rates
             for weight in weights.astype(float)
         ]
         ratio = (errors / np.std(rates, axis=0, ddof=1))[np.isfinite(errors)]

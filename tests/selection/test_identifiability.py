@@ -65,9 +65,9 @@ def test_one_spare_item_may_cover_several_skills():
 
 def test_names_the_skill_and_the_question_to_add():
     q = table([[1, 0], [1, 0], [1, 1], [1, 1], [1, 1]])
-    lines = identifiability(q, conjunctive=True).lines
-    assert "just one skill for s1" in lines[1]
-    assert lines[-1] == "To make the answer yes, add 1 question on s1 alone."
+    found = identifiability(q, conjunctive=True)
+    assert found == ("no", (("no-own-item", ("s1",)),), ("s1",))
+    assert str(found.notes()[-1]).endswith("add 1 single-skill question on s1.")
 
 
 def test_a_hundred_skills_need_no_enumeration():

@@ -6,6 +6,7 @@ import pytest
 
 import skillmine
 from skillmine import InputError
+from skillmine.core.notes import Note, Skill
 
 
 def make_class(students=500, skills=3, seed=0):
@@ -28,8 +29,8 @@ def agreement(result, held):
     return ((result.mastery.to_numpy() > 0.5) == held).mean()
 
 
-def said(result, *words):
-    return any(all(word in warning for word in words) for warning in result.warnings)
+def warned(result):
+    return {note.kind: note.facts for note in result.findings.warnings if isinstance(note, Note)}
 
 
 def test_recovers_a_known_class():
@@ -125,7 +126,7 @@ def test_many_skills_are_sampled_and_it_says_so(rule):
     answers, q, held = make_class(400, skills=14)
     answers["q1"] *= 1 + answers.pop("q15")
     result = fit(answers, q.drop("q15"), rule=rule)
-    assert said(result, "sampled with Q fixed")
+    assert "sampled" in warned(result)
     assert (result.statistics["estimation"], result.statistics["bic"]) == ("sampling", None)
     assert (result.items["rule"][-28:] == "needs all").mean() > 0.9
     assert result.items["guess"].mean() == pytest.approx(0.15, abs=0.02)
@@ -148,7 +149,8 @@ def test_a_handful_of_students_supports_no_claim(students):
     assert result.verdict != "clear"
     assert "better than" not in result.headline
     assert (result.statistics["accuracy"], result.statistics["m2"]) == (None, None)
-    assert said(result, f"many for {students} students")
+    assert warned(result)["many-parameters"]["students"] == students
+    assert result.findings.advice[0].facts["command"].name == "review"
 
 
 def test_faulty_items_are_flagged_by_name():
@@ -163,7 +165,7 @@ def test_faulty_items_are_flagged_by_name():
         "tied to another question",
     ]
     assert result.tables["item-pairs"].iloc[0, :2].tolist() == ["q10", "copy"]
-    assert said(result, "q1", "answer key")
+    assert warned(result)["miskeyed"]["items"] == ("q1",)
 
 
 def test_one_ill_fitting_item_does_not_flag_all_that_it_is_linked_to():
@@ -189,8 +191,7 @@ def test_twin_skills_are_named_and_never_clear():
     answers, q, _ = make_class()
     result = fit(answers, q.assign(plus=q["add"]))
     assert result.verdict == "weak"
-    assert "add and plus" in result.headline
-    assert said(result, "add", "plus")
+    assert {"add", "plus"} <= set(result.findings.headline.mentions(Skill))
 
 
 def test_a_stray_value_in_q_is_refused_by_name():
@@ -208,7 +209,7 @@ def test_a_row_with_too_many_skills_is_refused_by_name(skills, rule):
         fit(answers, q, rule=rule)
 
 
-@pytest.mark.parametrize("options", [{"rule": "rrum"}, {"starts": 0}, {"starts": 2.5}])
+@pytest.mark.parametrize("options", [{"rule": "nida"}, {"starts": 0}, {"starts": 2.5}])
 def test_impossible_options_are_refused(options):
     with pytest.raises(InputError, match=str(*options.values())):
         fit(*make_class(50)[:2], **options)

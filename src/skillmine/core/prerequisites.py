@@ -43,7 +43,7 @@ def require_no_cycle(order: Bools, skills: Sequence[str] | pd.Index) -> None:
         raise InputError(
             "The prerequisites go round in a circle through {skills}, so that a skill would come "
             "before itself. Remove one of those links.",
-            skills=Skill.each(skills[at] for at in cycle),
+            skills=Skill.each(skills[at] for at in cycle.tolist()),
         )
 
 

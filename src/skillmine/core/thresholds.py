@@ -7,6 +7,7 @@ SEVERAL = 2.5  # there is more than one ability
 
 # Probabilities
 SURE = 0.9  # a finding is stated without a caveat
+SOUND_ACCURACY = 0.8  # of judging a student on a skill, for the skill to be solid
 
 # Sizes
 FEWEST_STUDENTS = 50  # on a typical item, to call a pattern of skills clear or to repair one

@@ -17,10 +17,16 @@ class Flag(StrEnum):
     """Why an item deserves a look. Of several, the table gives the first in this order."""
 
     UNANSWERED = "nobody answered"
+    ALL_RIGHT = "everyone got it right"
+    ALL_WRONG = "nobody got it right"
     CONSTANT = "everyone got the same mark"
     MISKEYED = "looks mis-keyed"
     MEASURES_NOTHING = "measures nothing"
     NO_SKILL = "no skill"
+    NOT_IN_Q = "has no skill in Q"
+    SAYS_LITTLE = "says little about its skills"
+    FALLING = "more skills can mean less success"
+    TIED = "tied to another question"
 
 
 _ADVICE = {

@@ -1,5 +1,6 @@
 """Could any number of students pin down this Q-matrix? Gu and Xu's (2021) conditions."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from skillmine.core.arrays import Bools, Ints
-from skillmine.core.words import counted, listed
+from skillmine.core.notes import Note, Skill, phrase
 
 Answer = Literal["yes", "no", "undetermined"]
 
@@ -20,12 +21,49 @@ _OPENINGS = {
     "undetermined": "Undetermined: this Q-matrix meets the conditions known to be necessary, "
     "but not those known to be enough.",
 }
+_REASONS = {
+    "own-items": "Each skill has a question of its own and at least three in all, and the other "
+    "questions tell every two skills apart.",
+    "two-sets": "Two separate sets of questions each give every skill a question, and the "
+    "remaining questions cover every skill again.",
+    "too-few-items": "Each skill needs at least three questions, but {skills} {skills:?has/have} "
+    "fewer.",
+    "no-own-item": "No question needs just one skill for {skills}.",
+    "same-other-items": "Apart from at most one question of their own, {skills} are needed by "
+    "exactly the same questions.",
+    "same-items": "But {skills} are needed by exactly the same questions, so nothing says which "
+    "of them is which.",
+    "crowded": "Some skills share fewer questions than there are skills among them: none is left "
+    "over for {skills}.",
+    "no-two-sets": "No way was found to give each skill two questions, none used twice, and "
+    "still have a question left over that needs it.",
+}
+
+Reason = tuple[str, tuple[str, ...]]  # a key of `_REASONS`, and the skills that it concerns
 
 
 class Identifiability(NamedTuple):
     answer: Answer
-    lines: tuple[str, ...]  # the answer in words, the reasons, then the cure
-    to_add: tuple[str, ...] = ()  # one new question for each entry, on that skill alone, gives yes
+    reasons: tuple[Reason, ...]
+    to_add: tuple[str, ...]  # one new question for each entry, on that skill alone, gives yes
+
+    def notes(self) -> tuple[Note, ...]:
+        """Return the answer, the reasons, then any cure."""
+        opening = Note("identifiable", _OPENINGS[self.answer])
+        reasons = [Note(k, _REASONS[k], skills=Skill.each(skills)) for k, skills in self.reasons]
+        if not self.to_add:
+            return opening, *reasons
+        wanted = Counter(self.to_add)
+        additions = [
+            phrase(
+                "{count:#single-skill question} {skills:?on/for each of} {skills:20}",
+                count=count,
+                skills=Skill.each(skill for skill in wanted if wanted[skill] == count),
+            )
+            for count in sorted(set(wanted.values()))
+        ]
+        cure = Note("items-to-add", "To make the answer yes, add {add:|; and }.", add=additions)
+        return opening, *reasons, cure
 
 
 def identifiability(q: pd.DataFrame, *, conjunctive: bool) -> Identifiability:
@@ -37,77 +75,39 @@ def identifiability(q: pd.DataFrame, *, conjunctive: bool) -> Identifiability:
     needs = q.to_numpy() != 0
     judge = _judge_conjunctive if conjunctive else _judge_general
     answer, reasons, additions = judge(needs[needs.any(axis=1)], q.columns)
-    to_add = tuple(str(skill) for skill in q.columns.repeat(additions))
-    lines = [_OPENINGS[answer], *reasons]
-    if to_add:
-        cures = [_cure(n, q.columns[additions == n]) for n in np.unique(additions[additions > 0])]
-        lines.append(f"To make the answer yes, add {'; and '.join(cures)}.")
-    return Identifiability(answer, tuple(lines), to_add)
+    return Identifiability(answer, tuple(reasons), tuple(q.columns.repeat(additions)))
 
 
-def _cure(questions: int, skills: pd.Index) -> str:
-    if len(skills) == 1:
-        return f"{counted(questions, 'question')} on {skills[0]} alone"
-    return f"{counted(questions, 'single-skill question')} for each of {listed(skills, 20)}"
-
-
-def _judge_conjunctive(needs: Bools, skills: pd.Index) -> tuple[Answer, list[str], Ints]:
+def _judge_conjunctive(needs: Bools, skills: pd.Index) -> tuple[Answer, list[Reason], Ints]:
     alone = needs & (needs.sum(axis=1, keepdims=True) == 1)
     has_own = alone.any(axis=0)
     rest = needs & ~(alone & (alone.cumsum(axis=0) == 1))  # without each skill's first own item
 
-    reasons = _too_few_items(needs, skills)
-    if not has_own.all():
-        reasons.append(f"No question needs just one skill for {listed(skills[~has_own])}.")
+    reasons = _reason("too-few-items", skills[needs.sum(axis=0) < 3])
+    reasons += _reason("no-own-item", skills[~has_own])
     spares = np.maximum(2 - rest.sum(axis=0), 0)
     for twins in _equal_columns(rest):
         if rest[:, twins[0]].any():
-            reasons.append(
-                f"Apart from at most one question of their own, {listed(skills[twins])} are "
-                "needed by exactly the same questions."
-            )
+            reasons += _reason("same-other-items", skills[twins])
         spares[twins[1:]] = np.maximum(spares[twins[1:]], 1)
-    if reasons:
-        return "no", reasons, spares + ~has_own
-    reason = (
-        "Each skill has a question of its own and at least three in all, and the other "
-        "questions tell every two skills apart."
-    )
-    return "yes", [reason], spares
+    return "no" if reasons else "yes", reasons or [("own-items", ())], spares + ~has_own
 
 
-def _judge_general(needs: Bools, skills: pd.Index) -> tuple[Answer, list[str], Ints]:
+def _judge_general(needs: Bools, skills: pd.Index) -> tuple[Answer, list[Reason], Ints]:
     if _two_sets_and_spares(needs):
-        reasons = [
-            "Two separate sets of questions each give every skill a question, and the remaining "
-            "questions cover every skill again."
-        ]
-        reasons += [
-            f"But {listed(skills[twins])} are needed by exactly the same questions, so nothing "
-            "says which of them is which."
-            for twins in _equal_columns(needs)
-        ]
-        return "yes", reasons, np.zeros(len(skills), dtype=int)
+        twins = [("same-items", tuple(skills[each])) for each in _equal_columns(needs)]
+        return "yes", [("two-sets", ()), *twins], np.zeros(len(skills), dtype=int)
 
-    reasons = _too_few_items(needs, skills)
-    if (crowded := _unmatched(needs, 1) > 0).any() and needs.any(axis=0).all():
-        reasons.append(
-            "Some skills share fewer questions than there are skills among them: none is left "
-            f"over for {listed(skills[crowded])}."
-        )
+    reasons = _reason("too-few-items", skills[needs.sum(axis=0) < 3])
+    if needs.any(axis=0).all():
+        reasons += _reason("crowded", skills[_unmatched(needs, 1) > 0])
     # Up to two skills, the sufficient conditions are also necessary.
     answer: Answer = "no" if reasons or len(skills) <= 2 else "undetermined"
-    reasons = reasons or [
-        "No way was found to give each skill two questions, none used twice, and still have a "
-        "question left over that needs it."
-    ]
-    return answer, reasons, _fewest_additions(needs)
+    return answer, reasons or [("no-two-sets", ())], _fewest_additions(needs)
 
 
-def _too_few_items(needs: Bools, skills: pd.Index) -> list[str]:
-    totals = needs.sum(axis=0)
-    short = [f"{skill} has {n}" for skill, n in zip(skills, totals, strict=True) if n < 3]
-    return [f"Each skill needs at least three questions, but {listed(short)}."] if short else []
+def _reason(kind: str, skills: pd.Index) -> list[Reason]:
+    return [(kind, tuple(skills))] if len(skills) else []
 
 
 def _equal_columns(needs: Bools) -> Iterator[list[int]]:

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from skillmine.core.rules import NAMED_RULES, Rule
 from skillmine.models.diagnosis import estimation, patterns
 from skillmine.models.diagnosis.estimation import Model, starting_point
-from skillmine.models.diagnosis.rules import BOUND, RULES, Layout, design, profiles
+from skillmine.models.diagnosis.rules import BOUND, Layout, design, profiles
 from skillmine.models.diagnosis.selection import estimate_with_best_rules
+
+RULES = ["dina", "dino", "additive", "gdina"]
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -36,7 +39,7 @@ def test_e_step_matches_plain_loops(simulated, monkeypatch, sparse, blank):
     np.testing.assert_allclose(counts.students, attempted.any(1) @ posterior)
 
 
-@pytest.mark.parametrize("rule", ["additive", "gdina"])
+@pytest.mark.parametrize("rule", [Rule.ADDS_UP, Rule.MIXED])
 @pytest.mark.parametrize("monotone", [True, False])
 def test_m_step_matches_a_general_optimiser(rule, monotone):
     layout, rows = Layout(np.ones((1, 3), bool), [rule], np.array([1])), design(rule, 3)
@@ -71,13 +74,13 @@ def test_m_step_matches_a_general_optimiser(rule, monotone):
 @pytest.mark.parametrize("rule", RULES)
 def test_em_never_loses_ground(simulated, rule):
     data = simulated("gdina", 60, blank=0.2, part_marks=True)
-    model = Model(Layout(data.q, [rule] * len(data.q), data.scale.steps), True)
-    point, heights = starting_point(model, np.random.default_rng(0)), []
+    model = Model(Layout(data.q, [NAMED_RULES[rule]] * len(data.q), data.scale.steps), True)
+    point, values = starting_point(model, np.random.default_rng(0)), []
     for _ in range(40):
-        height, point = model.em_step(data.patterns, point, point.rates)
-        heights.append(height)
-    assert all(later > earlier - 1e-6 for earlier, later in pairwise(heights))
-    assert heights[-1] > heights[0] + 10
+        value, point = model.em_step(data.patterns, point, point.rates)
+        values.append(value)
+    assert all(later > earlier - 1e-6 for earlier, later in pairwise(values))
+    assert values[-1] > values[0] + 10
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -94,7 +97,7 @@ def test_reaching_the_cap_is_not_convergence(simulated, monkeypatch):
     assert not simulated().fit().converged
 
 
-def test_single_precision_reaches_the_same_peak(simulated, monkeypatch):
+def test_single_precision_reaches_the_same_optimum(simulated, monkeypatch):
     data = simulated("additive")
     double = data.fit()
     monkeypatch.setattr(estimation, "_SINGLE_PRECISION_CELLS", 0)
@@ -109,4 +112,5 @@ def test_auto_finds_each_items_rule(simulated, part_marks):
     fit = estimate_with_best_rules(
         data.q, data.scale.steps, data.patterns, np.random.SeedSequence(0), monotone=True, starts=1
     )
-    assert list(fit.model.layout.rules) == rules
+    expected = np.where(data.q.sum(axis=1) > 1, [NAMED_RULES[r] for r in rules], Rule.ONE_SKILL)
+    assert list(fit.model.layout.rules) == expected.tolist()

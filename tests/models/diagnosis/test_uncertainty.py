@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from skillmine.models.diagnosis.estimation import climb
+from skillmine.models.diagnosis.estimation import maximise
 from skillmine.models.diagnosis.goodness import m2, pair_fit
 from skillmine.models.diagnosis.patterns import Patterns
 from skillmine.models.diagnosis.shares import share_moments
@@ -15,7 +15,9 @@ def test_standard_errors_match_a_bootstrap(simulated, rule, part_marks):
     data = simulated(rule, blank=0.15, part_marks=part_marks)
     fit, patterns, rng = data.fit(), data.patterns, np.random.default_rng(3)
     weights = rng.multinomial(patterns.students, patterns.weight / patterns.students, 80)
-    refits = [climb(fit.model, replace(patterns, weight=w), fit.point, 0.01) for w in weights * 1.0]
+    refits = [
+        maximise(fit.model, replace(patterns, weight=w), fit.point, 0.01) for w in weights * 1.0
+    ]
     ratio = standard_errors(fit, patterns) / np.std([end.point.rates for end in refits], axis=0)
     assert np.median(ratio) == pytest.approx(1, abs=0.07)
     assert np.mean(np.abs(np.log(ratio)) < 0.25) > 0.9

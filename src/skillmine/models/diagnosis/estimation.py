@@ -10,23 +10,23 @@ from skillmine.core.parallel import parallel_map
 from skillmine.models.diagnosis.patterns import Patterns, distinct_rows
 from skillmine.models.diagnosis.rules import BOUND, Layout
 
-ROUGH, FINE = 0.3, 1e-6  # a climb ends when a cycle of three EM steps gains less than this
+ROUGH, FINE = 0.3, 1e-6  # EM ends when a cycle of three EM steps gains less than this
 
 _MOST_CYCLES = 1500
 _FIRST_STARTS, _MOST_STARTS = 3, 24
 _SEARCH_CELLS = 2**22  # patterns x classes x starts: what a wider search may cost
-_SAME_PEAK = 1.5  # rough climbs that end this close are taken to be on one hill
+SAME_OPTIMUM = 1.5  # rough fits that end this close are taken to share an optimum
 _SINGLE_PRECISION_CELLS = 2**19
 _LEAST_PROPORTION = 1e-12
 
 
-class Point(NamedTuple):
+class Parameters(NamedTuple):
     rates: Floats
     proportions: Floats  # by class
 
 
-class Climb(NamedTuple):
-    point: Point
+class Optimum(NamedTuple):
+    point: Parameters
     log_likelihood: float
     converged: bool
 
@@ -42,18 +42,20 @@ class Model:
         self.group = np.ascontiguousarray(group[:, first])  # step x class
 
     @property
-    def parameters(self) -> int:
+    def parameter_count(self) -> int:
         """The customary count, which includes proportions that the items cannot tell apart."""
         return int(self.layout.parameters_per_item().sum()) + len(self.class_of_profile) - 1
 
-    def profile_proportions(self, point: Point) -> Floats:
+    def profile_proportions(self, point: Parameters) -> Floats:
         """Share each class equally among its profiles, since the answers cannot divide it."""
         return (point.proportions / self.class_sizes)[self.class_of_profile]
 
     def by_group(self, counts: Floats) -> Floats:
         return np.bincount(self.group.ravel(), counts.ravel()).astype(float, copy=False)
 
-    def em_step(self, patterns: Patterns, point: Point, allowed: Floats) -> tuple[float, Point]:
+    def em_step(
+        self, patterns: Patterns, point: Parameters, allowed: Floats
+    ) -> tuple[float, Parameters]:
         """Return the log-likelihood at `point`, and the next point.
 
         An extrapolated point may break the rules, so the M-step sets out from `allowed` rates.
@@ -61,18 +63,18 @@ class Model:
         counts = patterns.counts(point.rates[self.group], point.proportions)
         right, seen = self.by_group(counts.passed), self.by_group(counts.attempted)
         rates = self.layout.best_rates(right, seen, allowed, self.monotone)
-        return counts.log_likelihood, Point(rates, _proportions(counts.students))
+        return counts.log_likelihood, Parameters(rates, _proportions(counts.students))
 
 
 class Estimate(NamedTuple):
     model: Model
-    point: Point
+    point: Parameters
     log_likelihood: float
     converged: bool
     starts: tuple[float, ...]  # the log-likelihood at which each start was left, best first
 
     def bic(self, students: int) -> float:
-        return float(-2 * self.log_likelihood + self.model.parameters * np.log(students))
+        return float(-2 * self.log_likelihood + self.model.parameter_count * np.log(students))
 
 
 def estimate(
@@ -81,36 +83,36 @@ def estimate(
     seeds: np.random.SeedSequence,
     *,
     starts: int | None = None,
-    first: Point | None = None,
+    first: Parameters | None = None,
     tolerance: float = FINE,
 ) -> Estimate:
-    """Climb roughly from each start, and the rest of the way from the best.
+    """Optimum roughly from each start, and the rest of the way from the best.
 
     Unless `starts` is given, a few are tried, and many more only if those few disagree.
     """
     cells = len(patterns.weight) * len(model.class_sizes)
     working = patterns.in_single_precision() if cells > _SINGLE_PRECISION_CELLS else patterns
 
-    def climbs(points: list[Point], tolerance: float) -> list[Climb]:
-        return _best_first(parallel_map(_climb_from, (model, working, tolerance), points))
+    def optima(points: list[Parameters], tolerance: float) -> list[Optimum]:
+        return _best_first(parallel_map(_maximise_from, (model, working, tolerance), points))
 
-    def random_starts(count: int) -> list[Point]:
+    def random_starts(count: int) -> list[Parameters]:
         return [starting_point(model, np.random.default_rng(seed)) for seed in seeds.spawn(count)]
 
     progress.announce("Fitting the model")
     plain = first or starting_point(model)
-    ends = climbs([plain, *random_starts((starts or _FIRST_STARTS) - 1)], ROUGH)
+    ends = optima([plain, *random_starts((starts or _FIRST_STARTS) - 1)], ROUGH)
     finalists = 1
-    if ends[0].log_likelihood - ends[-1].log_likelihood > _SAME_PEAK:
+    if ends[0].log_likelihood - ends[-1].log_likelihood > SAME_OPTIMUM:
         progress.announce("The starts disagree, so searching more widely")
         more = (
             0
             if starts
             else min(max(_SEARCH_CELLS // cells, 2 * len(ends)), _MOST_STARTS) - len(ends)
         )
-        ends = _best_first(ends + climbs(random_starts(more), ROUGH))
+        ends = _best_first(ends + optima(random_starts(more), ROUGH))
         finalists = -(-len(ends) // 6)
-    ends[:finalists] = climbs([end.point for end in ends[:finalists]], tolerance)
+    ends[:finalists] = optima([end.point for end in ends[:finalists]], tolerance)
 
     point, log_likelihood, converged = ends[0]
     if working is not patterns:
@@ -119,7 +121,7 @@ def estimate(
     return Estimate(model, point, log_likelihood, converged, (log_likelihood, *others))
 
 
-def starting_point(model: Model, rng: np.random.Generator | None = None) -> Point:
+def starting_point(model: Model, rng: np.random.Generator | None = None) -> Parameters:
     """Every start has success rising with each skill, so that skills keep their meaning."""
     shape = len(model.group), model.layout.q.shape[1]
     if rng is None:
@@ -127,55 +129,59 @@ def starting_point(model: Model, rng: np.random.Generator | None = None) -> Poin
     else:
         low, high = rng.uniform(0.02, 0.35, shape[0]), rng.uniform(0.65, 0.98, shape[0])
         weights = rng.exponential(size=shape)
-    return Point(
+    return Parameters(
         model.layout.rising_rates(low, high, weights), _proportions(model.class_sizes * 1.0)
     )
 
 
-def climb(model: Model, patterns: Patterns, point: Point, tolerance: float) -> Climb:
+def maximise(model: Model, patterns: Patterns, point: Parameters, tolerance: float) -> Optimum:
     """EM with squared extrapolation (Varadhan and Roland), dropping any leap that loses ground."""
 
-    def step(point: Point) -> tuple[float, Point]:
+    def step(point: Parameters) -> tuple[float, Parameters]:
         return model.em_step(patterns, point, point.rates)
 
-    height, once = step(point)
+    value, once = step(point)
     # A gain within the rounding of single precision means nothing.
-    tolerance = max(tolerance, abs(height) * float(np.finfo(patterns.table.dtype).eps))
+    tolerance = max(tolerance, abs(value) * float(np.finfo(patterns.table.dtype).eps))
     longest, slow_cycles = 4.0, 0
     for _ in range(_MOST_CYCLES):
-        before = height
-        safe_height, twice = step(once)
+        before = value
+        safe_value, twice = step(once)
         leap, length = _extrapolate(point, once, twice, longest)
         point = model.em_step(patterns, leap, twice.rates)[1]
-        height, once = step(point)
-        if height < safe_height:
+        value, once = step(point)
+        if value < safe_value:
             point, longest = twice, max(length / 4, 1)
-            height, once = step(point)
+            value, once = step(point)
         elif length == longest:
             longest *= 4
-        # Long and short leaps alternate, so one slow cycle ends only a rough climb.
-        slow_cycles = slow_cycles + 1 if height - before < tolerance else 0
+        # Long and short leaps alternate, so one slow cycle ends only a rough fit.
+        slow_cycles = slow_cycles + 1 if value - before < tolerance else 0
         if slow_cycles == (1 if tolerance >= ROUGH else 2):
-            return Climb(point, height, True)
-    return Climb(point, height, False)
+            return Optimum(point, value, True)
+    return Optimum(point, value, False)
 
 
-def _climb_from(shared: tuple[Model, Patterns, float], point: Point) -> Climb:
+def _maximise_from(shared: tuple[Model, Patterns, float], point: Parameters) -> Optimum:
     model, patterns, tolerance = shared
-    return climb(model, patterns, point, tolerance)
+    return maximise(model, patterns, point, tolerance)
 
 
-def _best_first(climbs: list[Climb]) -> list[Climb]:
+def _best_first(climbs: list[Optimum]) -> list[Optimum]:
     return sorted(climbs, key=lambda end: -end.log_likelihood)
 
 
-def _extrapolate(start: Point, once: Point, twice: Point, longest: float) -> tuple[Point, float]:
+def _extrapolate(
+    start: Parameters, once: Parameters, twice: Parameters, longest: float
+) -> tuple[Parameters, float]:
     # Proportions move as square roots: many head for 0, and a leap past 0 then does no harm.
     a, b, c = (np.concatenate([p.rates, 2 * np.sqrt(p.proportions)]) for p in (start, once, twice))
     move, bend = b - a, c - 2 * b + a
     length = min(max(float(np.sqrt(move @ move / (bend @ bend + 1e-300))), 1), longest)
     leap, groups = a + 2 * length * move + length**2 * bend, len(start.rates)
-    return Point(leap[:groups].clip(BOUND, 1 - BOUND), _proportions(leap[groups:] ** 2)), length
+    return Parameters(
+        leap[:groups].clip(BOUND, 1 - BOUND), _proportions(leap[groups:] ** 2)
+    ), length
 
 
 def _proportions(students: Floats) -> Floats:

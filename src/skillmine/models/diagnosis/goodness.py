@@ -89,7 +89,7 @@ def m2(fit: Estimate, responses: Responses, scale: MarkScale) -> M2 | None:
     # A single item is written as its product with an extra item on which everyone scores 1.
     a, b = np.nonzero(np.triu(both >= _FEWEST_SHARED, 1))
     a, b = np.r_[np.arange(items), a], np.r_[np.full(items, items), b]
-    if len(a) <= fit.model.parameters:
+    if len(a) <= fit.model.parameter_count:
         return None
     share, seen = (np.column_stack([each, np.ones(len(each))]) for each in (share, seen))
     counts = (seen.T @ seen)[a, b]

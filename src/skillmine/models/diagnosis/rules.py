@@ -6,15 +6,13 @@ groups of all steps lie in one flat vector, `rates`.
 
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Literal
 
 import numpy as np
 from scipy.optimize import nnls
 
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.rules import Rule
 
-Rule = Literal["dina", "dino", "additive", "gdina"]
-RULES: tuple[Rule, ...] = ("dina", "dino", "additive", "gdina")
 BOUND = 1e-4  # rates stay this far from 0 and 1, so that no answer is impossible
 
 _EMPTY = 1e-7  # students lent to each group at its current rate, so that an empty one keeps it
@@ -29,15 +27,15 @@ def profiles(skills: int) -> Bools:
 def group_of_subset(rule: Rule, size: int) -> Ints:
     """Return the group of each subset of an item's skills, numbered as in `profiles`."""
     subset = np.arange(2**size)
-    if rule == "dina":
+    if rule == Rule.NEEDS_ALL:
         return (subset == subset[-1]).astype(int)
-    return np.minimum(subset, 1) if rule == "dino" else subset
+    return np.minimum(subset, 1) if rule == Rule.NEEDS_ANY else subset
 
 
 @cache
 def design(rule: Rule, size: int) -> Floats:
     """Return the group x parameter matrix that turns a step's free parameters into its rates."""
-    if rule == "additive" and size > 1:
+    if rule == Rule.ADDS_UP and size > 1:
         return np.column_stack([np.ones(2**size), profiles(size)])
     return np.eye(group_of_subset(rule, size)[-1] + 1)
 
@@ -54,7 +52,9 @@ class Layout:
         self.widths = np.array([group_of_subset(*kind)[-1] + 1 for kind in self.kinds])
         self.first = np.cumsum(self.widths) - self.widths
         self.step_of_group = np.repeat(np.arange(len(self.widths)), self.widths)
-        self._is_additive = np.array([rule == "additive" and size > 1 for rule, size in self.kinds])
+        self._is_additive = np.array(
+            [rule == Rule.ADDS_UP and size > 1 for rule, size in self.kinds]
+        )
 
     def groups(self, step: int) -> slice:
         return slice(self.first[step], self.first[step] + self.widths[step])
@@ -142,7 +142,7 @@ def _isotonic(observed: Floats, seen: Floats) -> Floats:
 @cache
 def _additive_limits(size: int, monotone: bool) -> tuple[Floats, Floats]:
     """Return A and b such that A @ parameters >= b is allowed."""
-    rows = design("additive", size)
+    rows = design(Rule.ADDS_UP, size)
     if monotone:
         return np.vstack([np.eye(size + 1), -rows[-1]]), np.r_[BOUND, np.zeros(size), BOUND - 1]
     return np.vstack([rows, -rows]), np.repeat([BOUND, BOUND - 1], len(rows))
@@ -151,7 +151,7 @@ def _additive_limits(size: int, monotone: bool) -> tuple[Floats, Floats]:
 def _additive_step(observed: Floats, seen: Floats, rates: Floats, monotone: bool) -> Floats:
     """Take one step of Fisher scoring within the limits, for step x group arrays."""
     size = rates.shape[1].bit_length() - 1
-    rows, (limits, floor) = design("additive", size), _additive_limits(size, monotone)
+    rows, (limits, floor) = design(Rule.ADDS_UP, size), _additive_limits(size, monotone)
     weights = seen / (rates * (1 - rates))
     whiten = np.linalg.inv(np.linalg.cholesky((rows.T * weights[:, None, :]) @ rows))
     target = whiten @ ((weights * observed) @ rows)[:, :, None]

@@ -8,6 +8,7 @@ import numpy as np
 from skillmine.core.arrays import Bools, Floats
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
+from skillmine.core.rules import Rule
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
 from skillmine.models.diagnosis.estimation import Estimate
@@ -49,7 +50,7 @@ class Diagnosis:
 
     def chance(self) -> Floats:
         """Return the step x profile chances of passing."""
-        layout = Layout(self.q, ["gdina"] * len(self.q), self.scale.steps)
+        layout = Layout(self.q, [Rule.MIXED] * len(self.q), self.scale.steps)
         return self.rates[layout.group_of_profile()]
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:

@@ -5,13 +5,15 @@ from scipy.sparse import csr_array, vstack
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.rules import Rule
 from skillmine.models.diagnosis.attempts import attempts
-from skillmine.models.diagnosis.estimation import ROUGH, Estimate, Model, Point, estimate
+from skillmine.models.diagnosis.estimation import ROUGH, Estimate, Model, Parameters, estimate
 from skillmine.models.diagnosis.patterns import Patterns
-from skillmine.models.diagnosis.rules import RULES, Layout, Rule, group_of_subset
+from skillmine.models.diagnosis.rules import Layout, group_of_subset
 
 MOST_SKILLS_IN_A_TABLE = 7  # G-DINA's 2^m rates, which the monotone M-step takes all at once
 
+_CHOICES = Rule.NEEDS_ALL, Rule.NEEDS_ANY, Rule.ADDS_UP, Rule.MIXED
 _MOST_ROUNDS = 4
 _MOST_CELLS = 2**24  # attempts x their groups
 _ITEM_STEPS = 25
@@ -32,11 +34,11 @@ def estimate_with_best_rules(
     can bend the skills to its own noise.
     """
 
-    def rough(model: Model, first: Point | None = None) -> Estimate:
+    def rough(model: Model, first: Parameters | None = None) -> Estimate:
         return estimate(model, patterns, seeds, starts=1, first=first, tolerance=ROUGH)
 
     fits: dict[tuple[Rule, ...], Estimate] = {}
-    for rule in ("gdina", "additive", "dina"):
+    for rule in (Rule.MIXED, Rule.ADDS_UP, Rule.NEEDS_ALL):
         model, first = Model(_layout(q, rule, steps), monotone), None
         for _ in range(_MOST_ROUNDS):
             if model.layout.rules in fits:
@@ -52,17 +54,18 @@ def estimate_with_best_rules(
 def _layout(q: Bools, rule: Rule, steps: Ints) -> Layout:
     """Give every item `rule`, where it has a choice and can bear it."""
     sizes = q.sum(axis=1)
-    wide: Rule = "additive" if rule == "gdina" else rule
+    wide: Rule = Rule.ADDS_UP if rule == Rule.MIXED else rule
     rules: list[Rule] = [
-        "dina" if size == 1 else rule if size <= MOST_SKILLS_IN_A_TABLE else wide for size in sizes
+        Rule.ONE_SKILL if size == 1 else rule if size <= MOST_SKILLS_IN_A_TABLE else wide
+        for size in sizes
     ]
     return Layout(q, rules, steps)
 
 
-def _best_rules(fit: Estimate, patterns: Patterns) -> tuple[Model, Point]:
+def _best_rules(fit: Estimate, patterns: Patterns) -> tuple[Model, Parameters]:
     """Fit every rule to each item while the rest of the model stands still; keep the best."""
     q, steps, monotone = fit.model.layout.q, fit.model.layout.steps, fit.model.monotone
-    subsets = Layout(q, ["gdina"] * len(q), steps)
+    subsets = Layout(q, [Rule.MIXED] * len(q), steps)
     patterns = patterns.at_most(int(_MOST_CELLS / subsets.widths.mean()))
     belief, step, passed, weight = _beliefs_from_other_steps(fit, subsets, patterns)
     item = subsets.item_of_step[step]
@@ -72,7 +75,7 @@ def _best_rules(fit: Estimate, patterns: Patterns) -> tuple[Model, Point]:
         )
     )
 
-    layouts = [_layout(q, rule, steps) for rule in RULES]
+    layouts = [_layout(q, rule, steps) for rule in _CHOICES]
     rates, bic = [], []
     for layout in layouts:
         chance, fitted = _fit_steps_alone(layout, belief, passed, weight, monotone)
@@ -85,7 +88,7 @@ def _best_rules(fit: Estimate, patterns: Patterns) -> tuple[Model, Point]:
     chosen = [rates[b][layouts[b].groups(s)] for s, b in enumerate(best[subsets.item_of_step])]
     # EM never refills an empty class, and the new rules may have a use for it.
     proportions = 0.98 * fit.model.profile_proportions(fit.point) + 0.02 / 2 ** q.shape[1]
-    return model, Point(
+    return model, Parameters(
         np.concatenate(chosen), np.bincount(model.class_of_profile, proportions).astype(float)
     )
 
@@ -104,7 +107,7 @@ def _beliefs_from_other_steps(
     rates = np.empty(len(subsets.step_of_group))
     rates[full.group[:, full.class_of_profile]] = chance
     beliefs, steps, outcomes, weights = [], [], [], []
-    for block in attempts(full, Point(rates, proportions.astype(float)), patterns):
+    for block in attempts(full, Parameters(rates, proportions.astype(float)), patterns):
         belief = block.groups
         belief.data /= block.outcome_chance
         belief.data /= np.repeat(belief.sum(axis=1), np.diff(belief.indptr))

@@ -124,9 +124,9 @@ def proposals_section(proposals: list[Proposal], recommended: pd.DataFrame) -> t
 
 
 def identifiability_section(given: Identifiability, after: Identifiability, model: str) -> Section:
-    lines = list(given.lines)
+    lines = [*map(str, given.notes())]
     if (after.answer, after.to_add) != (given.answer, given.to_add):
-        lines.append(f"For the recommended Q-matrix: {' '.join(after.lines)}")
+        lines.append(f"For the recommended Q-matrix: {' '.join(map(str, after.notes()))}")
     if model != "binary":
         lines.append("These conditions are for skills that are mastered or not.")
     return Section("Can answers pin your Q-matrix down?", tuple(lines), role=Role.DETAIL)

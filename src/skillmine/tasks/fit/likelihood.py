@@ -1,28 +1,28 @@
 """`fit` by maximum likelihood, where every mastery profile can be listed."""
 
-from typing import Literal
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core import progress
-from skillmine.core.arrays import Bools, Floats
+from skillmine.core.arrays import Floats
 from skillmine.core.marks import MarkScale
+from skillmine.core.notes import Item, Note, Option
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted, listed
+from skillmine.core.rules import Rule
 from skillmine.models.diagnosis import goodness
-from skillmine.models.diagnosis.estimation import Estimate, Model, estimate
+from skillmine.models.diagnosis.estimation import SAME_OPTIMUM, Estimate, Model, estimate
 from skillmine.models.diagnosis.patterns import Patterns
-from skillmine.models.diagnosis.rules import Layout, Rule, profiles
+from skillmine.models.diagnosis.rules import Layout, profiles
 from skillmine.models.diagnosis.scoring import MOST_CHANCES, MOST_SKILLS, Diagnosis
 from skillmine.models.diagnosis.selection import estimate_with_best_rules
 from skillmine.models.diagnosis.shares import share_moments, share_slopes
-from skillmine.models.diagnosis.standard_errors import jointly, standard_errors
+from skillmine.models.diagnosis.standard_errors import standard_errors
 from skillmine.tasks.fit.tables import Fitted, item_parameters
 
 # One EM step costs students x profiles exponentials and answers x profiles additions.
 _MOST_POSTERIORS, _MOST_ADDITIONS = 2**25, 2**30
-_SAME_HEIGHT = 1.5
 
 
 def can_list_profiles(responses: Responses, scale: MarkScale, skills: int) -> bool:
@@ -40,12 +40,12 @@ def fit_by_likelihood(
     q: pd.DataFrame,
     seeds: np.random.SeedSequence,
     *,
-    rule: Rule | Literal["auto"],
+    rule: Rule | None,
     monotone: bool,
     starts: int | None,
 ) -> Fitted:
     needs, patterns = q.to_numpy(bool), Patterns.of(responses, scale)
-    if rule == "auto":
+    if rule is None:
         fit = estimate_with_best_rules(
             needs, scale.steps, patterns, seeds, monotone=monotone, starts=starts
         )
@@ -78,8 +78,8 @@ def fit_by_likelihood(
         statistics={
             "estimation": "maximum likelihood",
             "log_likelihood": fit.log_likelihood,
-            "parameters": fit.model.parameters,
-            "aic": 2 * (fit.model.parameters - fit.log_likelihood),
+            "parameters": fit.model.parameter_count,
+            "aic": 2 * (fit.model.parameter_count - fit.log_likelihood),
             "bic": fit.bic(patterns.students),
             **(
                 {
@@ -94,7 +94,7 @@ def fit_by_likelihood(
             "converged": fit.converged,
             "start_log_likelihoods": list(fit.starts),
         },
-        warnings=_warnings(fit, patterns.students, q.index, falling),
+        warnings=tuple(_warnings(fit, patterns.students, q.index[falling])),
         scorer="diagnosis",
         parameters=diagnosis.parameters(),
     )
@@ -116,28 +116,33 @@ def _few(fit: Estimate, students: int) -> bool:
     return students < 2 * free
 
 
-def _warnings(fit: Estimate, students: int, items: pd.Index, falling: Bools) -> tuple[str, ...]:
-    warnings = []
+def _warnings(fit: Estimate, students: int, falling: pd.Index) -> Iterator[Note]:
     if not fit.converged:
-        warnings.append(
+        yield Note(
+            "not-converged",
             "The likelihood was still rising when the fit stopped, so the estimates are rough. "
-            "A simpler rule or fewer skills may help."
+            "A simpler rule or fewer skills may help.",
         )
-    if len(fit.starts) > 1 and fit.starts[0] - fit.starts[1] > _SAME_HEIGHT:
-        warnings.append(
-            f"Only one of {len(fit.starts)} starts reached the best likelihood, so a better fit "
-            "may exist. Try more with --starts."
+    if len(fit.starts) > 1 and fit.starts[0] - fit.starts[1] > SAME_OPTIMUM:
+        yield Note(
+            "one-best-start",
+            "Only one of {starts} starts reached the best likelihood, so a better fit may exist. "
+            "Try more with {cure}.",
+            starts=len(fit.starts),
+            cure=Option("starts"),
         )
     if _few(fit, students):
-        small = "" if jointly(fit.model, students) else ", and the standard errors too small"
-        warnings.append(
-            f"{fit.model.parameters:,} parameters are many for {counted(students, 'student')}. The "
-            f"mastery probabilities are likely to be too confident{small}. Those from "
-            "'skillmine check' allow for the doubt in the parameters."
+        yield Note(
+            "many-parameters",
+            "{parameters} parameters are many for {students:#student}. The mastery probabilities "
+            "are likely to be too confident, and the standard errors too small.",
+            parameters=fit.model.parameter_count,
+            students=students,
         )
-    if falling.any():
-        warnings.append(
-            f"On {listed(items[falling])}, one more skill means less success for some students. "
-            "Check that the skills still mean what their names say."
+    if len(falling):
+        yield Note(
+            "falling",
+            "On {items}, one more skill means less success for some students. Check that the "
+            "skills still mean what their names say.",
+            items=Item.each(falling),
         )
-    return tuple(warnings)

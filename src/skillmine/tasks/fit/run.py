@@ -1,35 +1,36 @@
 """Fit a diagnosis model with Q fixed."""
 
-from typing import Any, Literal, Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from skillmine.core import progress
+from skillmine.core import thresholds
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Findings, Verdict
+from skillmine.core.findings import Findings
+from skillmine.core.notes import Item, Note, Option, Skill
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
 from skillmine.core.responses import Responses
+from skillmine.core.rules import NAMED_RULES, Rule
 from skillmine.core.saved_model import SavedModel
-from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_responses
 from skillmine.files.options import ReadOptions, Source
 from skillmine.files.q_matrix import read_q
-from skillmine.items.keys import looks_miskeyed
+from skillmine.items.table import flag_notes
 from skillmine.models.diagnosis import goodness
-from skillmine.models.diagnosis.rules import RULES, Rule
 from skillmine.models.diagnosis.selection import MOST_SKILLS_IN_A_TABLE
 from skillmine.models.diagnosis.shares import share_moments
 from skillmine.models.sampling.answers import Answers
 from skillmine.result import Result
-from skillmine.selection.given_q import fit_fixed_q, require_sampleable
+from skillmine.selection.given_q import require_sampleable
 from skillmine.selection.identifiability import identifiability
-from skillmine.selection.rivals import Rivals
-from skillmine.tasks.engine_tables import comparison_table, flag_warnings
+from skillmine.selection.verdict import judge
 from skillmine.tasks.fit import tables as fit_tables
-from skillmine.tasks.fit import text as fit_summary
+from skillmine.tasks.fit import text
+from skillmine.tasks.fit.contest import Contest
 from skillmine.tasks.fit.likelihood import can_list_profiles, fit_by_likelihood
-from skillmine.tasks.fit.sampling import SAMPLER_RULES, fit_by_sampling
+from skillmine.tasks.fit.sampling import fit_by_sampling
 
 _MOST_STARTS = 1000
 # summary.json always has these keys, with null where a figure cannot be given.
@@ -50,7 +51,7 @@ def fit(
     data: Source,
     q: Source,
     *,
-    rule: Rule | Literal["auto"] = "auto",
+    rule: str = "auto",
     monotone: bool = True,
     starts: int | None = None,
     seed: int = 0,
@@ -91,7 +92,7 @@ def fit(
     sampled instead, and a warning says so.
     """
     _check_options(rule, starts)
-    rival_seed, sampler_seed, start_seeds = seed_sequence(seed).spawn(3)
+    contest_seed, start_seeds = seed_sequence(seed).spawn(2)
     with workers(jobs, scheduler):
         everything = read_responses(data, **reading)
         given = read_q(q, everything)
@@ -101,41 +102,39 @@ def fit(
         answers = Answers.of(responses)
         by_likelihood = can_list_profiles(responses, answers.scale, needs.shape[1])
 
-        # The rivals are judged on answers held out, so the skills enter that contest the same way.
-        rivals = Rivals(answers, np.random.default_rng(rival_seed))
-        progress.announce("Testing the skills on answers held out")
-        bound = None if rule == "auto" else SAMPLER_RULES[rule]
-        rng = np.random.default_rng(sampler_seed)
-        sampled = fit_fixed_q(answers, "binary", needs, rng, bound)
-        simpler = rivals.verdict(sampled)
-        contenders = rivals.no_structure, rivals.one_ability(sampled), sampled
+        contest = Contest.of(
+            answers, needs, NAMED_RULES.get(rule), np.random.default_rng(contest_seed)
+        )
+        evidence = contest.evidence(responses.typical_students())
 
         if by_likelihood:
             # On unrelated answers every start finds a peak of its own, and none means anything.
-            starts = starts or (1 if simpler == "no-structure" else None)
+            starts = starts or (1 if judge(evidence) == "no-structure" else None)
             fitted = fit_by_likelihood(
                 responses,
                 answers.scale,
                 needs,
                 start_seeds,
-                rule=rule,
+                rule=NAMED_RULES.get(rule),
                 monotone=monotone,
                 starts=starts,
             )
         else:
-            fitted = fit_by_sampling(responses, answers, needs, sampled)
+            fitted = fit_by_sampling(responses, answers, needs, contest.sampled)
         moments = share_moments(fitted.chance, answers.scale)
         pairs = goodness.pair_fit(responses, answers.scale, *moments, fitted.proportions)
-        items = fit_tables.item_table(everything, needs, fitted, pairs, looks_miskeyed(everything))
+        items = fit_tables.fitted_items(everything, needs, fitted, pairs)
 
     answered = responses.answers_per_student() > 0
-    students = int(answered.sum())
     skills = fit_tables.skill_table(fitted, needs, answered)
-    joining = {each for each, size in zip(fitted.rules, needs.sum(axis=1), strict=True) if size > 1}
-    conjunctive = rule in ("dina", "dino") or joining in (set(), {"dina"}, {"dino"})
-    identified = identifiability(needs, conjunctive=conjunctive)
-    weaknesses = fit_summary.weaknesses(needs, students, skills, identified, fitted)
-    verdict: Verdict = simpler or ("weak" if weaknesses else "clear")
+    joining = set(items["rule"]) - {Rule.NONE, Rule.ONE_SKILL}
+    identified = identifiability(
+        needs, conjunctive=joining in (set(), {Rule.NEEDS_ALL}, {Rule.NEEDS_ANY})
+    )
+    unsure = skills.index[skills["accuracy"] < thresholds.SOUND_ACCURACY]
+    faults = text.faults(needs, identified, fitted)
+    evidence = replace(evidence, solid=len(skills) - len(unsure), sound=not faults)
+    verdict = judge(evidence)
     if withheld := verdict == "no-structure" or fitted.overfitted:
         skills["accuracy"] = np.nan
     statistics: dict[str, Any] = {
@@ -153,24 +152,22 @@ def fit(
     }
     if by_likelihood:
         tables["profiles"] = fit_tables.profile_table(fitted, needs.columns)
-    comparison = comparison_table(contenders, sampled, answers.count)
-    comparison.loc[comparison["chosen"], "model"] = "your Q-matrix"
-    comparison["chosen"] = np.arange(3) == {"no-structure": 0, "one-ability": 1}.get(verdict, 2)
+    comparison = contest.table(verdict)
 
     warnings = [*everything.warnings, *given.warnings, *left_out, *fitted.warnings]
-    warnings += flag_warnings(items)
     if not by_likelihood and (starts or not monotone):
-        warnings.append("The sampler is always monotone, and does not take a number of starts.")
+        warnings.append(text.SAMPLER_OPTIONS)
     if pairs.sampled:
-        warnings.append("SRMSR and item fit come from a sample, since this test is very large.")
+        warnings.append(text.PAIRS_SAMPLED)
     findings = Findings(
         command="fit",
-        headline=fit_summary.headline(verdict, rule, needs, students, weaknesses),
+        headline=text.headline(evidence, rule, needs, unsure, faults),
+        advice=text.advice(evidence, identified),
         model=rule,
         verdict=verdict,
         skills=needs.shape[1],
         seed=seed,
-        warnings=tuple(warnings),
+        warnings=(*warnings, *flag_notes(items)),
         q=given.cells[needs.columns],
         mastery=pd.DataFrame(fitted.mastery, responses.students, needs.columns),
         items=items,
@@ -178,7 +175,7 @@ def fit(
         comparison=comparison,
         tables=tables,
         statistics=statistics,
-        sections=fit_summary.sections(statistics, tables, items, comparison, identified),
+        sections=text.sections(statistics, tables, items, comparison, identified),
         responses=everything,
         saved_model=SavedModel.of(
             responses, needs.columns, rule, fitted.scorer, verdict, fitted.parameters
@@ -189,42 +186,49 @@ def fit(
 
 
 def _check_options(rule: str, starts: int | None) -> None:
-    if rule not in ("auto", *RULES):
-        raise InputError(f"There is no rule {rule!r}. The rules are {listed(['auto', *RULES])}.")
+    if rule not in (rules := ("auto", *NAMED_RULES)):
+        raise InputError(
+            "There is no rule {rule!r}. The rules are {rules:10}.", rule=str(rule), rules=rules
+        )
     if starts is not None and not (
         isinstance(starts, int | np.integer) and 0 < starts <= _MOST_STARTS
     ):
         raise InputError(
-            f"Starts must be a whole number from 1 to {_MOST_STARTS:,}, not {starts!r}."
+            "{cure} must be a whole number from 1 to {most}, not {starts}.",
+            cure=Option("starts"),
+            most=_MOST_STARTS,
+            starts=repr(starts),
         )
 
 
 def _require_small_tables(q: pd.DataFrame, rule: str) -> None:
     if rule == "gdina" and (wide := q.sum(axis=1) > MOST_SKILLS_IN_A_TABLE).any():
         raise InputError(
-            f"G-DINA takes at most {MOST_SKILLS_IN_A_TABLE} skills to a question, and Q gives more "
-            f"to {listed(q.index[wide])}. Use the rule 'auto' or 'additive'."
+            "G-DINA takes at most {most} skills to a question, and Q gives more to {items}. "
+            "Use {cures:or}.",
+            most=MOST_SKILLS_IN_A_TABLE,
+            items=Item.each(q.index[wide]),
+            cures=[Option("rule", "auto"), Option("rule", "additive")],
         )
 
 
 def _usable_part(
     responses: Responses, q: pd.DataFrame
-) -> tuple[Responses, pd.DataFrame, list[str]]:
+) -> tuple[Responses, pd.DataFrame, list[Note]]:
     """Keep the items that have both answers and a skill, and the skills that those items need."""
     kept = q[(responses.answers_per_item() > 0) & q.any(axis=1)]
     if len(kept) < 2:
         raise InputError(
             "A fit needs at least two questions that have both answers and a skill in Q, and "
-            f"found {len(kept)}. Check that both files use the same names for the questions."
+            "found {found}. Check that both files use the same names for the questions.",
+            found=len(kept),
         )
     needed, warnings = kept.any(), []
-    if len(kept) < len(q):
-        # Reading has named them already.
-        unused = counted(len(q) - len(kept), "question")
-        warnings.append(f"Left out of the fit for having no skill or no answers: {unused}.")
+    if unused := len(q) - len(kept):  # reading has named them already
+        template = "Left out of the fit for having no skill or no answers: {items:#question}."
+        warnings.append(Note("items-left-out", template, items=unused))
         responses = responses.on_items(kept.index)
     if not needed.all():
-        warnings.append(
-            f"Left out because no answered question needs them: {listed(q.columns[~needed])}."
-        )
+        template = "Left out because no answered question needs them: {skills}."
+        warnings.append(Note("skills-left-out", template, skills=Skill.each(q.columns[~needed])))
     return responses, kept.loc[:, needed], warnings

@@ -5,12 +5,14 @@ import pandas as pd
 
 from skillmine.core import progress
 from skillmine.core.arrays import Ints
+from skillmine.core.notes import Note
 from skillmine.core.responses import Responses
+from skillmine.core.rules import Rule
 from skillmine.core.saved_model import SavedModel
 from skillmine.models.binary import kernels
 from skillmine.models.binary.chain import BinaryChain
 from skillmine.models.binary.describe import describe, end_shares
-from skillmine.models.diagnosis.rules import Layout, Rule, group_of_subset
+from skillmine.models.diagnosis.rules import Layout, group_of_subset
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.sampling.rows import to_cells
@@ -19,12 +21,21 @@ from skillmine.selection.candidates import Candidate, Effort
 from skillmine.tasks.fit.tables import Fitted, item_parameters
 
 SAMPLER_RULES: dict[Rule, int] = {
-    "dina": kernels.NEEDS_ALL,
-    "dino": kernels.NEEDS_ANY,
-    "additive": kernels.ADDS_UP,
-    "gdina": kernels.MIXED,
+    Rule.NEEDS_ALL: kernels.NEEDS_ALL,
+    Rule.NEEDS_ANY: kernels.NEEDS_ANY,
+    Rule.ADDS_UP: kernels.ADDS_UP,
+    Rule.MIXED: kernels.MIXED,
 }
 _MOST_CHANCES = 5_000_000  # steps x sampled profiles
+_SAMPLED = Note(
+    "sampled",
+    "The skills make too many mastery profiles to list for these answers, so the model was "
+    "sampled with Q fixed, with skills that correlate through one general ability. Estimates are "
+    "posterior means, and there is no log-likelihood, AIC, BIC or M2.",
+)
+_UNSETTLED = Note(
+    "not-converged", "The sampler's chains did not settle on one answer. Compare another seed."
+)
 
 
 def fit_by_sampling(
@@ -61,13 +72,6 @@ def fit_by_sampling(
         guess_and_slip.append([*ends.mean(axis=1), *ends.std(axis=1)])
 
     unsettled = sampled.stuck > 0 or sampled.is_climbing()
-    warnings = [
-        f"{q.shape[1]} skills make too many mastery profiles to list for these answers, so the "
-        "model was sampled with Q fixed, with skills that correlate through one general ability. "
-        "Estimates are posterior means, and there is no log-likelihood, AIC, BIC or M2."
-    ]
-    if unsettled:
-        warnings.append("The sampler's chains did not settle on one answer. Compare another seed.")
     return Fitted(
         rules=rules,
         mastery=mastery,
@@ -81,7 +85,7 @@ def fit_by_sampling(
         few_students=False,  # the priors already allow for that
         overfitted=False,
         statistics={"estimation": "sampling", "converged": not unsettled},
-        warnings=tuple(warnings),
+        warnings=(_SAMPLED, _UNSETTLED) if unsettled else (_SAMPLED,),
         scorer=description.scorer,
         parameters=description.parameters,
     )

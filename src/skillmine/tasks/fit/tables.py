@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.arrays import Bools, Floats
+from skillmine.core.notes import Note, Skill, phrase
 from skillmine.core.responses import Responses
+from skillmine.core.rules import Rule
+from skillmine.items.table import Flag, item_table
 from skillmine.models.diagnosis.goodness import Pairs
-from skillmine.models.diagnosis.rules import Layout, Rule, profiles
-from skillmine.tasks.engine_tables import MISKEYED
+from skillmine.models.diagnosis.rules import Layout, profiles
 
-RULE_WORDS = {"dina": "needs all", "dino": "needs any", "additive": "adds up", "gdina": "mixed"}
-
+_NONE = phrase("none")
+_TWO_GROUPS = {
+    Rule.NEEDS_ALL: [phrase("not all"), phrase("all")],
+    Rule.NEEDS_ANY: [_NONE, phrase("any")],
+}
 _FALSE_ALARMS = 0.05  # among all the pairs of a test
 _LINK_WORTH_A_FLAG = 0.15  # in large samples, far smaller links are significant
 _LEAST_GAP = 0.1  # between the success of students with none and with all of an item's skills
@@ -36,20 +41,19 @@ class Fitted:
     few_students: bool  # for the number of parameters
     overfitted: bool  # so few that the model's opinion of itself means nothing
     statistics: Mapping[str, Any]
-    warnings: tuple[str, ...]
+    warnings: tuple[Note, ...]
     scorer: str
     parameters: Mapping[str, Any]
 
 
 def item_parameters(q: pd.DataFrame, layout: Layout, rates: Floats, errors: Floats) -> pd.DataFrame:
     """List the chance of passing each step for each group that the item's rule tells apart."""
-    groups: list[str] = []
+    groups: list[Note] = []
     for item, (rule, size) in zip(layout.item_of_step, layout.kinds, strict=True):
-        skills = q.columns[layout.q[item]].tolist()
-        if size > 1 and rule in ("dina", "dino"):
-            groups += ["not all", "all"] if rule == "dina" else ["none", "any"]
+        if size > 1 and rule in _TWO_GROUPS:
+            groups += _TWO_GROUPS[rule]
         else:
-            groups += [_held(skills, held) for held in profiles(size)]
+            groups += [_held(q.columns[layout.q[item]], held) for held in profiles(size)]
     item_of_group = layout.item_of_step[layout.step_of_group]
     first_step = layout.steps.cumsum() - layout.steps
     return pd.DataFrame(
@@ -64,7 +68,7 @@ def item_parameters(q: pd.DataFrame, layout: Layout, rates: Floats, errors: Floa
 
 
 def profile_table(fitted: Fitted, skills: pd.Index) -> pd.DataFrame:
-    names = [_held(skills.tolist(), held) for held in fitted.profiles]
+    names = [_held(skills, held) for held in fitted.profiles]
     table = pd.DataFrame({"mastered": names, "proportion": fitted.proportions})
     return table.sort_values("proportion", ascending=False, kind="stable", ignore_index=True)
 
@@ -101,8 +105,8 @@ def linked_pairs(pairs: Pairs, items: pd.Index) -> pd.DataFrame:
     return table[table["p_value"] < _FALSE_ALARMS].sort_values("p_value", ignore_index=True)
 
 
-def item_table(
-    responses: Responses, q: pd.DataFrame, fitted: Fitted, pairs: Pairs, miskeyed: Bools
+def fitted_items(
+    responses: Responses, q: pd.DataFrame, fitted: Fitted, pairs: Pairs
 ) -> pd.DataFrame:
     """Describe every item of `responses`, of which those in `q` were fitted."""
     own = pd.DataFrame(fitted.guess_and_slip, q.index, ["guess", "slip", "guess_se", "slip_se"])
@@ -111,31 +115,18 @@ def item_table(
     p_values = pd.Series(np.tile(pairs.p_value, 2)).groupby(of_item)
     own["srmsr"] = squares.groupby(of_item).mean() ** 0.5
     own["fit_p"] = (p_values.min() * p_values.size()).clip(upper=1)
-    rules = pd.Series([RULE_WORDS[rule] for rule in fitted.rules], q.index)
-
-    table = pd.DataFrame(
-        {
-            "answers": responses.answers_per_item(),
-            "success_rate": responses.success_rate(),
-            "certainty": np.nan,
-            "rule": rules.where(q.sum(axis=1) > 1, "one skill").reindex(
-                responses.items, fill_value=""
-            ),
-            "flag": "",
-        },
-        responses.items,
-    ).join(own)
-    flags: dict[str, Any] = {
-        "nobody answered": table["answers"] == 0,
-        MISKEYED: miskeyed,
-        "has no skill in Q": table["rule"] == "",
-        "everyone got it right": table["success_rate"] == 1,
-        "nobody got it right": table["success_rate"] == 0,
-        "says little about its skills": 1 - table["slip"] - table["guess"] < _LEAST_GAP,
-        "more skills can mean less success": table.index.isin(q.index[fitted.falling]),
-        "tied to another question": table.index.isin(_tied(linked_pairs(pairs, q.index))),
+    own["rule"] = np.where(q.sum(axis=1) > 1, fitted.rules, Rule.ONE_SKILL)
+    own = own.reindex(responses.items).fillna({"rule": Rule.NONE.value})
+    success = responses.success_rate()
+    flags = {
+        Flag.ALL_RIGHT: success == 1,
+        Flag.ALL_WRONG: success == 0,
+        Flag.NOT_IN_Q: ~own.index.isin(q.index),
+        Flag.SAYS_LITTLE: (1 - own["slip"] - own["guess"] < _LEAST_GAP).to_numpy(),
+        Flag.FALLING: own.index.isin(q.index[fitted.falling]),
+        Flag.TIED: own.index.isin(_tied(linked_pairs(pairs, q.index))),
     }
-    return table.assign(flag=np.select(list(flags.values()), np.array(list(flags)), ""))
+    return item_table(responses, dict(own), flags)
 
 
 def _tied(links: pd.DataFrame) -> list[str]:
@@ -149,5 +140,5 @@ def _tied(links: pd.DataFrame) -> list[str]:
     return list(ends[~met_before.any(axis=1)].ravel())
 
 
-def _held(skills: list[str], held: Bools) -> str:
-    return " + ".join(skill for skill, has in zip(skills, held, strict=True) if has) or "none"
+def _held(skills: pd.Index, held: Bools) -> Note:
+    return phrase("{skills:| + }", skills=Skill.each(skills[held])) if held.any() else _NONE

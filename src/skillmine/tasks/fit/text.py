@@ -1,73 +1,117 @@
 """What `fit` says in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from skillmine.core.findings import Role, Section, Verdict
-from skillmine.core.words import counted, listed
+from skillmine.core.findings import Role, Section
+from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sentences
+from skillmine.core.thresholds import FEWEST_STUDENTS
 from skillmine.models.diagnosis.goodness import MOST_M2_ITEMS
 from skillmine.selection.identifiability import Identifiability
+from skillmine.selection.verdict import Evidence, judge
 from skillmine.tasks.engine_tables import comparison_section
 from skillmine.tasks.fit.tables import Fitted
 
-_MODELS = {
-    "auto": "a rule for each question",
-    "dina": "the DINA rule",
-    "dino": "the DINO rule",
-    "additive": "the additive rule",
-    "gdina": "the G-DINA rule",
+SAMPLER_OPTIONS = Note(
+    "options-unused", "The sampler is always monotone, and does not take a number of starts."
+)
+PAIRS_SAMPLED = Note(
+    "pairs-sampled", "SRMSR and item fit come from a sample, since this test is very large."
+)
+_WITH_RULE = {
+    "auto": " with a rule for each question",
+    "dina": " with the DINA rule",
+    "dino": " with the DINO rule",
+    "additive": " with the additive rule",
+    "rrum": " with the reduced RUM",
+    "llm": " with the linear logistic rule",
+    "gdina": " with the G-DINA rule",
 }
-_SOUND_ACCURACY = 0.8
+_ADVICE = {
+    "no-structure": "Do not group, rank or grade students by skill from these answers. Check that "
+    "the file was read as you meant, and that the answer key is right.",
+    "one-ability": "Use the total score. These answers do not show that a student is stronger in "
+    "one part of the test than in another.",
+    "weak": "Decide nothing about a student from this report alone. More students, or more "
+    "questions on each skill, would make it firmer.",
+}
 _MOST_SHOWN = 40
-_FEWEST_STUDENTS = 20  # below this, the standard error of a comparison is itself a guess
 
 
-def weaknesses(
-    q: pd.DataFrame,
-    students: int,
-    skills: pd.DataFrame,
-    identified: Identifiability,
-    fitted: Fitted,
-) -> list[str]:
-    """Return the reasons, as clauses, to doubt a model that beat its rivals."""
-    unsure = skills.index[skills["accuracy"] < _SOUND_ACCURACY]
-    twins = q.columns[q.T.duplicated(keep=False)]
-    few = fitted.few_students or students < _FEWEST_STUDENTS
+def faults(q: pd.DataFrame, identified: Identifiability, fitted: Fitted) -> list[Note]:
+    """Return the reasons, as clauses, not to trust the fit as a whole."""
+    twins = Skill.each(q.columns[q.T.duplicated(keep=False)])
     reasons = {
-        f"more than one student in five is likely to be misjudged on {listed(unsure)}": len(unsure),
-        f"no question tells {listed(twins)} apart": len(twins),
-        "this Q-matrix cannot pin the model down": identified.answer == "no",
-        "there are few students for so many parameters": few,
-        "the estimates did not settle": not fitted.statistics["converged"],
+        Note("twin-skills", "no question tells {skills} apart", skills=twins): twins,
+        Note("unidentified", "this Q-matrix cannot pin the model down"): identified.answer == "no",
+        Note("few", "there are few students for so many parameters"): fitted.few_students,
+        Note("unsettled", "the estimates did not settle"): not fitted.statistics["converged"],
     }
     return [reason for reason, holds in reasons.items() if holds]
 
 
 def headline(
-    verdict: Verdict, rule: str, q: pd.DataFrame, students: int, weaknesses: list[str]
-) -> str:
-    skills = q.shape[1]
+    evidence: Evidence, rule: str, q: pd.DataFrame, unsure: pd.Index, faults: list[Note]
+) -> Note:
+    verdict = judge(evidence)
     # Where every question needs one skill, all rules are the same model.
-    how = f" with {_MODELS[rule]}" if q.sum(axis=1).max() > 1 else ""
-    fitted = f"Fitted {counted(skills, 'skill')}{how}."
+    how = _WITH_RULE[rule] if q.sum(axis=1).max() > 1 else ""
     if verdict == "no-structure":
-        return (
-            f"{fitted} No link between the answers to different questions can be shown, so the "
-            "mastery figures may be pure chance: do not use them to judge students."
+        found = phrase(
+            "No link between the answers to different questions can be shown, so the mastery "
+            "figures may be pure chance: do not use them to judge students."
         )
-    if verdict == "one-ability" and skills == 1:
-        return f"{fitted} It sorts students into a stronger and a weaker group."
-    if students < _FEWEST_STUDENTS:
-        return f"{fitted} {students} students are too few to show whether the skills are separate."
-    if verdict == "one-ability":
-        return (
-            f"{fitted} One general ability predicts the answers at least as well, so the "
-            "differences between a student's skills may mean little."
+    elif evidence.skills == 1:
+        found = phrase("It sorts students into a stronger and a weaker group.")
+    elif evidence.students < FEWEST_STUDENTS:
+        found = phrase(
+            "{students:#student} are too few to show whether the skills are separate.",
+            students=evidence.students,
         )
-    better = f"{fitted} They predict the answers better than one general ability"
-    return f"{better}, but {listed(weaknesses)}." if weaknesses else f"{better}."
+    elif verdict == "one-ability":
+        found = phrase(
+            "One general ability predicts the answers at least as well, so the differences "
+            "between a student's skills may mean little."
+        )
+    else:
+        misjudged = "more than one student in five is likely to be misjudged on {skills}"
+        doubts = [phrase(misjudged, skills=Skill.each(unsure))] if len(unsure) else []
+        doubts += faults
+        found = phrase(
+            "They predict the answers better than one general ability{but:?, but /}{doubts}.",
+            but=bool(doubts),
+            doubts=doubts,
+        )
+    fitted = phrase(f"Fitted {{skills:#skill}}{how}.", skills=evidence.skills)
+    return sentences(verdict, fitted, found)
+
+
+def advice(evidence: Evidence, identified: Identifiability) -> tuple[Note, ...]:
+    verdict, steps = judge(evidence), []
+    if evidence.students < FEWEST_STUDENTS:
+        steps.append(
+            Note(
+                "use-review",
+                "With {students:#student}, use {command} with {topics}. It is made for one class: "
+                "it gives each student's expected marks on each topic, with a margin of error.",
+                students=evidence.students,
+                command=Command("review"),
+                topics=Option("topics", "FILE"),
+            )
+        )
+    elif verdict in _ADVICE:
+        steps.append(Note(verdict, _ADVICE[verdict]))
+    if identified.answer == "no" and verdict in ("weak", "clear"):
+        steps.append(
+            Note(
+                "add-items",
+                "Add questions that need one skill alone, for {skills}.",
+                skills=Skill.each(dict.fromkeys(identified.to_add)),
+            )
+        )
+    return tuple(steps)
 
 
 def sections(
@@ -77,16 +121,13 @@ def sections(
     comparison: pd.DataFrame,
     identified: Identifiability,
 ) -> tuple[Section, ...]:
+    goodness = tuple(_goodness(statistics, tables["item-pairs"]))
     return (
         _mastery(tables["skills"], statistics["accuracy"]),
         _questions(items),
-        Section(
-            "How well the model fits",
-            (*_fit(statistics), *_links(tables["item-pairs"])),
-            role=Role.DETAIL,
-        ),
+        Section("How well the model fits", goodness, role=Role.DETAIL),
         comparison_section(comparison),
-        Section("Is the Q-matrix identifiable?", identified.lines, role=Role.DETAIL),
+        Section("Is the Q-matrix identifiable?", identified.notes(), role=Role.DETAIL),
     )
 
 
@@ -95,38 +136,40 @@ def _mastery(skills: pd.DataFrame, accuracy: float | None) -> Section:
         {"skill": skills.index, "mastered by": skills["prevalence"].map("{:.0%}".format)}
     )
     if skills["accuracy"].isna().all():
-        withheld = (
+        withheld = Note(
+            "accuracy-withheld",
             "Accuracy is withheld: a model reports a high one even when it is fitted to coin "
-            "flips, or to fewer students than its questions have parameters."
+            "flips, or to fewer students than its questions have parameters.",
         )
-        return Section("Mastery", (withheld,), shown, role=Role.DETAIL)
-    line = "Accuracy is the share of students who would be judged rightly if the model were true."
-    if accuracy is not None and len(skills) > 1:
-        line += f" For all skills at once it is {_percent(accuracy)}."
-    return Section(
-        "Mastery",
-        (line,),
-        shown.assign(accuracy=skills["accuracy"].map(_percent)),
-        role=Role.DETAIL,
+        return Section("Mastery", (withheld,), shown, Role.DETAIL)
+    line = sentences(
+        "accuracy",
+        phrase("Accuracy is the share of students who would be judged rightly if the model held."),
+        phrase("For all skills at once it is {share}.", share=_percent(accuracy))
+        if accuracy is not None and len(skills) > 1
+        else None,
     )
+    shown["accuracy"] = skills["accuracy"].map(_percent)
+    return Section("Mastery", (line,), shown, Role.DETAIL)
 
 
-def _percent(accuracy: float) -> str:
-    return "over 99%" if accuracy > 0.99 else f"{accuracy:.0%}"
+def _percent(share: float) -> Note:
+    return phrase("over 99%") if share > 0.99 else phrase("{share:.0%}", share=share)
 
 
 def _questions(items: pd.DataFrame) -> Section:
     lines = [
-        "Guess is the share of marks won with none of a question's skills, and slip the share "
-        "lost with all of them, ± a standard error."
+        Note(
+            "guess-and-slip",
+            "Guess is the share of marks won with none of a question's skills, and slip the share "
+            "lost with all of them, ± a standard error.",
+        )
     ]
     if len(items) > _MOST_SHOWN:
         flagged = items[items["flag"] != ""]
         items = flagged.head(_MOST_SHOWN)
-        shown_here = f", and the first {_MOST_SHOWN} follow" if len(flagged) > _MOST_SHOWN else ""
-        lines.append(
-            f"Flagged questions: {len(flagged):,}{shown_here}. items.csv lists every question."
-        )
+        template = "Flagged questions: {flagged}, with {shown} shown. items.csv has every question."
+        lines.append(Note("flagged-only", template, flagged=len(flagged), shown=len(items)))
 
     def estimates(name: str) -> list[str]:
         return [
@@ -141,47 +184,44 @@ def _questions(items: pd.DataFrame) -> Section:
         "slip": estimates("slip"),
         "flag": items["flag"],
     }
-    return Section(
-        "Guesses and slips",
-        tuple(lines),
-        pd.DataFrame(shown) if len(items) else None,
-        role=Role.DETAIL,
-    )
+    table = pd.DataFrame(shown) if len(items) else None
+    return Section("Guesses and slips", tuple(lines), table, Role.DETAIL)
 
 
-def _fit(statistics: Mapping[str, Any]) -> list[str]:
-    lines = []
-    if statistics["log_likelihood"] is not None:
-        lines.append(
-            "Log-likelihood {log_likelihood:.2f} with {parameters:,} parameters; AIC {aic:.1f}, "
-            "BIC {bic:.1f}.".format(**statistics)
-        )
-    if statistics["srmsr"] is not None:
-        lines.append(
-            f"SRMSR {statistics['srmsr']:.4f}: the typical miss in the correlation of two "
-            "questions. Below 0.05 is good, though chance alone gives more with under 400 students."
-        )
-    if statistics["m2"] is not None:
-        lines.append(
-            "M2 {m2:.1f} on {m2_df:,} degrees of freedom, p = {m2_p:.2g}; RMSEA {rmsea:.4f}. A "
-            "small p means that the model is not exactly true.".format(**statistics)
-        )
-    elif statistics["log_likelihood"] is not None:
-        lines.append(
+def _goodness(statistics: Mapping[str, Any], pairs: pd.DataFrame) -> Iterator[Note]:
+    templates = {
+        "log_likelihood": "Log-likelihood {log_likelihood:.2f} with {parameters} parameters; "
+        "AIC {aic:.1f}, BIC {bic:.1f}.",
+        "srmsr": "SRMSR {srmsr:.4f}: the typical miss in the correlation of two questions. Below "
+        "0.05 is good, though chance alone gives more with under 400 students.",
+        "m2": "M2 {m2:.1f} on {m2_df} degrees of freedom, p = {m2_p:.2g}; RMSEA {rmsea:.4f}. A "
+        "small p means that the model is not exactly true.",
+    }
+    for name, template in templates.items():
+        if statistics[name] is not None:
+            facts = {key: value for key, value in statistics.items() if f"{{{key}" in template}
+            yield Note(name.replace("_", "-"), template, **facts)
+    if statistics["m2"] is None and statistics["log_likelihood"] is not None:
+        yield Note(
+            "no-m2",
             "No M2: it needs more students and more pairs of questions than parameters, and at "
-            f"most {MOST_M2_ITEMS} questions."
+            "most {most} questions.",
+            most=MOST_M2_ITEMS,
         )
-    return lines
-
-
-def _links(pairs: pd.DataFrame) -> list[str]:
-    if pairs.empty:
-        return []
-    worst = [
-        f"{pair.item} with {pair.other_item} ({pair.observed:.2f} against {pair.expected:.2f})"
-        for pair in pairs.head(3).itertuples()
-    ]
-    return [
-        f"The model clearly misses the correlation of {counted(len(pairs), 'pair')} of questions. "
-        f"Worst, as observed against expected: {listed(worst)}."
-    ]
+    if len(pairs):
+        worst = [
+            phrase(
+                "{items:| with } ({observed:.2f} against {expected:.2f})",
+                items=Item.each([pair.item, pair.other_item]),
+                observed=pair.observed,
+                expected=pair.expected,
+            )
+            for pair in pairs.head(3).itertuples()
+        ]
+        yield Note(
+            "missed-pairs",
+            "The model clearly misses the correlation of {pairs:#pair} of questions. Worst, as "
+            "observed against expected: {worst}.",
+            pairs=len(pairs),
+            worst=worst,
+        )
