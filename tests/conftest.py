@@ -1,4 +1,6 @@
 import shutil
+import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from skillmine import InputError
 from skillmine.cli.main import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+RELEASES = Path(__file__).parent / "fixtures/releases"
 
 
 @pytest.fixture(scope="session")
@@ -15,6 +18,38 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the real data sets are not at ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def offered():
+    """All that the release offered, a line each."""
+    return (RELEASES / "0.1.0.txt").read_text().splitlines()
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """A folder of small inputs, and of what the release wrote from them."""
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(RELEASES / "0.1.0.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def all_text():
+    """Return every byte in a folder of results, with its archives unpacked."""
+
+    def read(folder):
+        parts = []
+        for file in folder.iterdir():
+            if zipfile.is_zipfile(file):
+                with zipfile.ZipFile(file) as archive:
+                    parts += map(archive.read, archive.namelist())
+            else:
+                parts.append(file.read_bytes())
+        return b"".join(parts).decode("latin-1")
+
+    return read
 
 
 @pytest.fixture

@@ -2,13 +2,12 @@
 
 For each release, fixtures/releases has a list of all that it offered, and an archive of small
 inputs, the folders that it wrote from them (less their reports and workbooks) and the scores that
-those gave. Neither file ever changes.
+those gave. Neither file ever changes. test_every_command.py checks the files and columns.
 """
 
 import inspect
 import json
 import re
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -17,27 +16,8 @@ import pytest
 
 import skillmine
 
-RELEASES = Path(__file__).parent / "fixtures/releases"
-OFFERED = (RELEASES / "0.1.0.txt").read_text().splitlines()
-TEST, Q, LOG = "test/responses.csv", "test/q.csv", "log/responses.csv"
-MODELS = ("binary", "continuous", "topics", "nmf")
-RUNS = {
-    **{model: ["discover", TEST, "--skills", 3, "--model", model] for model in MODELS},
-    "count": ["count", TEST],
-    "check": ["check", TEST, Q, "--model", "binary"],
-    "fit": ["fit", TEST, Q],
-    "learn": ["learn", LOG, "log/flawed-q.csv"],
-    "read": ["read", TEST],
-}
-WITH_A_MODEL = [*MODELS, "check", "fit", "learn"]
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(RELEASES / "0.1.0.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+TEST, LOG = "test/responses.csv", "log/responses.csv"
+WITH_A_MODEL = ["binary", "continuous", "topics", "nmf", "check", "fit", "learn"]
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +29,7 @@ def table(path):
     return pd.read_csv(path, index_col=0)
 
 
-def test_every_name_argument_and_flag_is_still_offered(command, monkeypatch):
+def test_every_name_argument_and_flag_is_still_offered(offered, command, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     found = {*skillmine.__all__, *(f"Result.{name}" for name in dir(skillmine.Result))}
     for name in skillmine.__all__:
@@ -60,29 +40,18 @@ def test_every_name_argument_and_flag_is_still_offered(command, monkeypatch):
             found |= {f"{name}({parameter.name}=)" for parameter in parameters}
             found |= {f"{name}: argument {at} is {each}" for at, each in enumerate(positional)}
             found |= {f"{name} {flag}" for flag in flags}
-    offered = {line for line in OFFERED if ": " not in line or ": argument " in line}
-    assert offered - found == set()
+    then = {line for line in offered if ": " not in line or ": argument " in line}
+    assert then - found == set()
 
 
-def test_every_route_of_the_local_page_is_still_offered():
+def test_every_route_of_the_local_page_is_still_offered(offered):
     pytest.importorskip("flask", reason="the 'serve' extra is not installed")
     from skillmine.web.app import create_app
 
     routes = create_app(None).url_map.bind("localhost")
-    offered = [line.split()[1:] for line in OFFERED if line.startswith("page: ")]
-    assert offered
-    assert [path for method, path in offered if not routes.test(path, method)] == []
-
-
-@pytest.mark.parametrize("run", RUNS)
-def test_every_file_column_and_key_is_still_written(run, command, tmp_path):
-    assert command(*RUNS[run], "--out", tmp_path)[0] == 0
-    found = {file.name for file in tmp_path.iterdir()}
-    found |= {f"summary.json {key}" for key in json.loads((tmp_path / "summary.json").read_text())}
-    for file in tmp_path.glob("*.csv"):
-        found |= {f"{file.name} {column}" for column in pd.read_csv(file, nrows=0)}
-    offered = {line.split(": ", 1)[1] for line in OFFERED if line.startswith(f"{run}: ")}
-    assert {line for line in offered if not line.startswith("argument ")} - found == set()
+    then = [line.split()[1:] for line in offered if line.startswith("page: ")]
+    assert then
+    assert [path for method, path in then if not routes.test(path, method)] == []
 
 
 @pytest.mark.parametrize("run", WITH_A_MODEL)
@@ -109,3 +78,25 @@ def test_a_released_folder_opens_whole(run, tmp_path):
     if names:
         assert table(tmp_path / "mastery.csv").columns[0] == "Renamed"
         assert json.loads((tmp_path / "model.json").read_text())["skills"][0] == "Renamed"
+
+
+@pytest.mark.parametrize("run", ["check", "fit"])
+def test_a_released_folder_is_renamed_as_if_run_again_under_the_new_names(run):
+    """The release ran on one Q twice: with these ordinary words for skills, and with the others."""
+    names = {"test": "Alpha", "skills": "Beta", "correlation": "Gamma"}
+    renamed, rerun = (
+        skillmine.rename(f"words/{run}", names),
+        skillmine.rename(f"words/{run}-renamed"),
+    )
+    assert repr(renamed) == repr(rerun)
+    for name, table in rerun.findings.named_tables().items():
+        assert renamed.findings.named_tables()[name].to_csv() == table.to_csv(), name
+
+
+@pytest.mark.parametrize("run", ["check", "fit"])
+def test_a_released_folder_can_be_made_anonymous(run, all_text, tmp_path):
+    result = skillmine.rename(f"words/{run}")
+    assert "Secret" in " ".join(result.warnings)
+    result.save(tmp_path, anonymous=True)
+    assert "secret" not in all_text(tmp_path).lower()
+    assert skillmine.rename(tmp_path).headline == result.headline

@@ -14,18 +14,17 @@ import pandas as pd
 
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Verdict
-from skillmine.core.words import listed
 from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import staged
 from skillmine.files.model_json import model_to_json
 from skillmine.report import curves, grids
-from skillmine.report.archive import require_no_report, write_archive
+from skillmine.report.anonymous import without_names
+from skillmine.report.archive import write_archive
 from skillmine.report.charts import Chart, Curves
+from skillmine.report.class_mastery import ClassMastery
 from skillmine.report.page import TITLES, notebook_html, report_html
-from skillmine.report.renaming import with_skills_renamed, without_student_names
+from skillmine.report.renaming import with_skills_renamed
 from skillmine.report.sample import Sample
-from skillmine.report.standing import Standing
-from skillmine.report.tables import named_tables
 from skillmine.report.text import summary_text
 from skillmine.report.workbook import write_workbook
 
@@ -102,21 +101,19 @@ class Result:
 
     def rename(self, names: Mapping[str, str]) -> Self:
         """Return a copy with skills renamed, old to new, in its tables, text and saved model."""
-        return replace(self, findings=with_skills_renamed(self._worded, names))
+        return replace(self, findings=with_skills_renamed(self.findings, names))
 
     def save(self, folder: str | PathLike[str], *, anonymous: bool = False) -> None:
-        """Write the result's files to `folder`. They appear whole, and never replace an input.
+        """Write the result's files to `folder`, replacing only those of an earlier run.
 
         With `anonymous`, every file calls the students 'Student 1', 'Student 2' and so on, in the
-        order of the input.
+        order of the input, and holds no text from the input but its items and skills.
         """
-        if self.command not in TITLES:
-            require_no_report(Path(folder), self.command)
-        findings = self._worded
+        findings = self.findings
         inputs = findings.sources + (findings.responses.sources if findings.responses else ())
-        sample = self._sample() if self.command in TITLES or anonymous else None
+        sample = self._sample() if self.findings.command in TITLES or anonymous else None
         if anonymous:
-            findings, sample = without_student_names(findings, sample)
+            findings, sample = without_names(findings, sample)
         with staged(Path(folder), inputs) as scratch:
             Result(findings)._write(scratch, sample)
 
@@ -140,8 +137,8 @@ class Result:
 
     def plot_mastery(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how the class stands on each skill."""
-        standing = Standing.of(self._worded, self._sample())
-        bars = standing.bars() if standing else None
+        mastery = ClassMastery.of(self._worded, self._sample())
+        bars = mastery.bars() if mastery else None
         return _drawn(bars if bars and len(bars.shares) else None, ax, "standing of the class")
 
     def plot_changes(self, ax: "Axes | None" = None) -> "Axes":
@@ -153,10 +150,10 @@ class Result:
         return _drawn(_named(curves.learning(self._worded), skill, "skill"), ax, "learning curves")
 
     def _sample(self) -> Sample | None:
-        return self._saved_sample or Sample.of(self._worded)
+        return self._saved_sample or Sample.of(self.findings)
 
     def _write(self, folder: Path, sample: Sample | None) -> None:
-        for name, table in named_tables(self._worded).items():
+        for name, table in self._worded.named_tables().items():
             write_csv(table, folder / f"{name}.csv")
         for name, content in self.findings.attachments.items():
             (folder / name).write_bytes(content)
@@ -164,17 +161,22 @@ class Result:
             (folder / "model.json").write_text(model_to_json(self.findings.saved_model))
         summary = json.dumps(self.summary(), indent=2, default=lambda v: np.asarray(v).tolist())
         (folder / "summary.json").write_text(summary + "\n")
-        if self.command in TITLES:
+        if self.findings.command in TITLES:
             (folder / "report.html").write_text(report_html(self._worded, sample), "utf-8")
             write_workbook(self._worded, folder / "results.xlsx")
-            write_archive(self._worded, sample, folder)
+            write_archive(self.findings, sample, folder)
 
 
 def _named(charts: Mapping[str, Curves], name: str | None, kind: str) -> Curves | None:
     if name is None or not charts:
         return next(iter(charts.values()), None)
     if name not in charts:
-        raise InputError(f"No {kind} '{name}' has a curve. These do: {listed(charts, 20)}.")
+        raise InputError(
+            "No {kind} {name!r} has a curve. These do: {names:20}.",
+            kind=kind,
+            name=name,
+            names=charts,
+        )
     return charts[name]
 
 

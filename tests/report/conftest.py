@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Skill, phrase
 from skillmine.core.responses import Responses, numbered
 from skillmine.core.saved_model import SavedModel
 from skillmine.result import Result
@@ -36,7 +37,7 @@ def made_up_result(students=30, items=12, skills=3, wording=None, **fields):
     )
     made = {
         "command": "discover",
-        "headline": "The headline.",
+        "headline": phrase("The headline."),
         "model": "binary",
         "verdict": "clear",
         "skills": len(skills),
@@ -64,7 +65,7 @@ def made_up_result(students=30, items=12, skills=3, wording=None, **fields):
                 "chosen": [False, True, False],
             }
         ),
-        "sections": (Section("A passage", (f"About {skills[0]}.",)),),
+        "sections": (Section("A passage", (phrase("About {skill}.", skill=Skill(skills[0])),)),),
         "responses": responses,
         "saved_model": SavedModel.of(responses, skills, "binary", "binary", "clear", {}),
     }
@@ -85,8 +86,8 @@ def hostile():
         items=[f"q{attack}", "=SUM(A:A)", "$\\frac$", "<!--<script>"],
         skills=[f"s{attack}", '=HYPERLINK("x")'],
         wording={"=SUM(A:A)": attack},
-        warnings=(attack,),
-        headline=attack,
+        warnings=(phrase("{text}", text=attack),),
+        headline=phrase("{text}", text=attack),
     )
 
 

@@ -21,7 +21,7 @@ def ax():
     "plot", ["q", "responses", "evidence", "correlations", "mastery", "changes"]
 )
 def test_each_plot_draws_on_the_axes_given_whatever_the_names(hostile, ax, plot):
-    result = Result(replace(hostile.findings, command="check", given_q=1 - hostile.q))
+    result = Result(replace(hostile.findings, changes=pd.DataFrame(), given_q=1 - hostile.q))
     assert getattr(result, f"plot_{plot}")(ax) is ax
     assert ax.has_data()
     assert figure_bytes(ax.figure, dpi=40).startswith(b"\x89PNG")

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from skillmine.core.findings import Role, Section
+from skillmine.core.notes import phrase
 from skillmine.core.scales import MasteryScale
 from skillmine.report import curves, grids, sample
 from skillmine.report.sample import Sample
@@ -41,6 +42,11 @@ def test_the_advice_names_the_skill_that_most_students_lack(made_up, body):
     assert f"Reteach skill3 first: {lacking:.0%} of" in section(body(result), "verdict")
 
 
+def test_a_commands_own_advice_takes_the_place_of_the_usual(made_up, body):
+    verdict = section(body(made_up(advice=(phrase("Do this."),))), "verdict")
+    assert re.findall("<li>(.*?)</li>", verdict) == ["Do this."]
+
+
 def test_those_who_need_help_are_those_who_lack_the_skill(made_up, body):
     result = made_up()
     card = section(body(result), "help").split("<h3>skill1")[1].split("</article>")[0]
@@ -48,7 +54,7 @@ def test_those_who_need_help_are_those_who_lack_the_skill(made_up, body):
 
 
 def test_a_weak_verdict_leads_with_its_doubts_and_orders_no_reteaching(made_up, body):
-    verdict = section(body(made_up(verdict="weak", warnings=("Few students.",))), "verdict")
+    verdict = section(body(made_up(verdict="weak", warnings=(phrase("Few students."),))), "verdict")
     assert (
         verdict.index("Weak evidence")
         < verdict.index("Few students.")
@@ -182,11 +188,11 @@ def test_questions_that_were_not_examined_are_not_declared_sound(made_up, body):
 
 def test_proposals_come_before_the_skills_and_statistics_after(made_up, body):
     passages = (
-        Section("Statistics", ("AIC 12",), role=Role.DETAIL),
-        Section("Proposals", ("1. Add it.", "Or not.")),
+        Section("Statistics", (phrase("AIC 12"),), role=Role.DETAIL),
+        Section("Proposals", (phrase("Add it."),)),
     )
-    page = body(made_up(command="check", sections=passages))
-    assert page.index("<li>Add it.</li>") < page.index("<p>Or not.") < page.index('id="skills"')
+    page = body(made_up(changes=pd.DataFrame(), sections=passages))
+    assert page.index("<p>Add it.") < page.index('id="skills"')
     assert "AIC 12" in section(page, "technical")
 
 

@@ -1,5 +1,5 @@
 import json
-import zipfile
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,24 +8,12 @@ import pytest
 
 import skillmine
 from skillmine import InputError
-from skillmine.files.answers import read_responses
+from skillmine.core.notes import Item, Note, Option, Student
 from skillmine.result import Result
 
 
-def all_text(folder):
-    """Every byte in a folder of results, with its archives unpacked."""
-    parts = []
-    for file in folder.iterdir():
-        if zipfile.is_zipfile(file):
-            with zipfile.ZipFile(file) as archive:
-                parts += map(archive.read, archive.namelist())
-        else:
-            parts.append(file.read_bytes())
-    return b"".join(parts).decode("latin-1")
-
-
-def test_a_new_name_reaches_every_file(made_up, saved, command):
-    folder = saved(made_up(warnings=("Doubt about skill1.",)))
+def test_a_new_name_reaches_every_file(made_up, saved, command, all_text):
+    folder = saved(made_up())
     status, output, _ = command("rename", folder, "skill1=Long division", "skill2==x=1")
     assert (status, output.splitlines()[0]) == (0, "skill1 is now Long division")
     assert "skill1" not in all_text(folder)
@@ -61,12 +49,6 @@ def test_the_file_for_datashop_takes_the_new_names(made_up, saved):
     assert after == before.replace(b"skill1\t ", b"a~b\t ")
 
 
-def test_only_whole_names_change(made_up):
-    result = made_up(skills=["A", "skill1", "skill10"], headline="A test of skill1, skill10 and A.")
-    renamed = result.rename({"skill1": "x", "A": "y"})
-    assert renamed.headline == "A test of x, skill10 and y."
-
-
 def test_suggested_names_can_be_taken(made_up, saved, command):
     result = made_up()
     assert "no suggested names" in command("rename", saved(result), "--suggested")[2]
@@ -89,7 +71,9 @@ def test_suggested_names_can_be_taken(made_up, saved, command):
         (["skill1=a", "skill1=b"], "two new names"),
     ],
 )
-def test_bad_names_are_refused_and_change_nothing(made_up, saved, command, arguments, message):
+def test_bad_names_are_refused_and_change_nothing(
+    made_up, saved, command, all_text, arguments, message
+):
     folder = saved(made_up())
     before = all_text(folder)
     status, _, error = command("rename", folder, *arguments)
@@ -120,37 +104,54 @@ def test_a_missing_or_damaged_folder_is_refused(made_up, saved, command, tmp_pat
     assert "model.json" in command("rename", archive.parent, "a=b")[2]
 
 
-def test_anonymous_leaves_names_out_of_every_file(made_up, saved, command):
-    result = made_up(
-        warnings=("Pupil-3 and 'Pupil-12' gave no answers.",),
-        tables={"log": pd.DataFrame({"student": ["Pupil-2"]})},
-    )
-    folder = saved(result, anonymous=True)
-    assert "Pupil" not in all_text(folder)
-    assert "Student 3 and 'Student 12' gave" in (folder / "summary.json").read_text()
-    mastery = pd.read_csv(folder / "mastery.csv", index_col=0)
-    assert list(mastery.index[:2]) == ["Student 1", "Student 2"]
-    np.testing.assert_allclose(mastery, result.mastery)
+def test_any_damage_to_the_archive_gets_one_line(made_up, saved):
+    archive = saved(made_up(students=4, items=3)) / "report-data.npz"
+    whole, rng = archive.read_bytes(), np.random.default_rng(0)
+    for at in (*rng.integers(len(whole), size=30), *range(len(whole) - 90, len(whole), 2)):
+        archive.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        with suppress(InputError):
+            assert skillmine.rename(archive.parent).headline == "The headline."
 
-    assert "Pupil" in all_text(saved(result))
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"tables": {', '"tables": {"../outside": null'),
+        ('"attachments": []', '"attachments": ["../private.txt"]'),
+        ("The headline.", "{missing}"),
+        ("About {skill}", "About {skill.__class__}"),
+        ('"command": "discover"', '"command": "other"'),
+        ('"students": ["Pupil-1", ', '"students": ['),
+    ],
+)
+def test_an_archive_from_elsewhere_is_checked(made_up, saved, old, new):
+    archive = saved(made_up()) / "report-data.npz"
+    with np.load(archive) as file:
+        text, *arrays = file.values()
+    assert old.encode() in text.tobytes()
+    np.savez(
+        archive, np.frombuffer(text.tobytes().replace(old.encode(), new.encode()), "u1"), *arrays
+    )
+    with pytest.raises(InputError, match="damaged"):
+        skillmine.rename(archive.parent)
+
+
+def test_anonymous_shows_each_fact_by_its_type(made_up, saved, command, all_text):
+    warning = Note(
+        "mixed",
+        "{students} on {item}, {count} times, in {file}. Try {cures}.",
+        students=Student.each(["Pupil-3", "Pupil set aside"]),
+        item=Item("q1"),
+        count=3,
+        file="Pupils.csv",
+        cures=[Option("blank", "wrong"), Option("ignore", "Pupil-3's notes")],
+    )
+    result = made_up(warnings=(warning,), tables={"log": pd.DataFrame({"student": ["Pupil-2"]})})
+    folder = saved(result)
+    assert "Pupil" in all_text(folder)
     assert command("rename", folder, "--anonymous")[0] == 0
     assert "Pupil" not in all_text(folder)
-
-
-def test_anonymous_reaches_the_readers_messages(made_up, saved, tmp_path):
-    long = "Secret " + "Long-name " * 8
-    names = ["Secret O'Neil", "Secret O'Neil", long, long, "secret o'neil", "Secret Absent"]
-    rows = [f"{name},{'' if 'Absent' in name else at % 2},," for at, name in enumerate(names)]
-    (tmp_path / "quiz.csv").write_text("\n".join(["name,q1,q2,q3", *rows, "Other,1,0,1"]))
-    responses = read_responses(tmp_path / "quiz.csv")
-    result = made_up(list(responses.students), 3, responses=responses, warnings=responses.warnings)
-    assert "Secret Long" in " ".join(result.warnings)
-    assert "secret" not in all_text(saved(result, anonymous=True)).lower()
-
-
-def test_anonymous_leaves_numbers_in_sentences_alone(made_up, saved):
-    warning = "Check questions 1, 2 and 3 (30 answers)."
-    result = made_up(
-        students=[str(n) for n in range(30, 0, -1)], items=list("123456"), warnings=(warning,)
-    )
-    assert warning in (saved(result, anonymous=True) / "summary.json").read_text()
+    assert json.loads((folder / "summary.json").read_text())["warnings"] == [
+        "Student 3 and [left out] on q1, 3 times, in [left out]. Try --blank wrong and --ignore."
+    ]
+    np.testing.assert_allclose(pd.read_csv(folder / "mastery.csv", index_col=0), result.mastery)

@@ -9,8 +9,10 @@ import pytest
 
 import skillmine
 from skillmine.core import progress
+from skillmine.core.notes import Option, spoken_in
 from skillmine.web import workspaces
 from skillmine.web.app import create_app
+from skillmine.web.voice import PageVoice
 
 
 @pytest.fixture
@@ -91,13 +93,13 @@ def test_an_uploaded_name_is_never_a_path(client, quiz, tmp_path, scratch):
 
 
 @pytest.mark.parametrize("content", [b"", b"\x00\x01\x02\xff" * 50, b"only a line of prose"])
-def test_a_bad_file_gets_the_command_lines_message(client, command, quiz, tmp_path, content):
+def test_a_bad_file_is_spoken_of_by_its_own_name(client, quiz, tmp_path, content):
     bad = tmp_path / "my marks.csv"
     bad.write_bytes(content)
-    status, _, error = command("discover", bad)
     place = upload(client, bad)
-    assert status == 2
-    assert error.removeprefix("skillmine: ").strip() in text(client.get(place))
+    with spoken_in(PageVoice()), pytest.raises(skillmine.InputError, match="my marks") as refusal:
+        skillmine.read(bad)
+    assert refusal.value.args[0] in text(client.get(place))
 
     mended = {"answers": (BytesIO(quiz[0].read_bytes()), "mended.csv")}
     assert "120 students" in client.post(place, data=mended, follow_redirects=True).text
@@ -162,6 +164,21 @@ def test_a_failed_run_is_explained_and_the_form_stays(client, quiz):
     page = finished(client, place).text
     assert "Cannot look for 99 skills" in page
     assert 'value="99"' in page
+
+
+def test_a_cure_is_named_by_its_field_in_a_request_and_in_a_run(client, quiz, monkeypatch):
+    def refuse(*_, **__):
+        raise skillmine.InputError(
+            "Try {cures}.", cures=(Option("key", "FILE"), Option("blank", "wrong"))
+        )
+
+    said = "Try 'Answer key' and 'A blank means: a wrong answer'."
+    place = upload(client, quiz[0])
+    monkeypatch.setattr(skillmine, "discover", refuse)
+    client.post(place, data={"analyse": ""})
+    assert said in text(finished(client, place))
+    monkeypatch.setattr(skillmine, "read", refuse)
+    assert said in text(client.post(place, follow_redirects=True))
 
 
 def test_the_least_recent_workspace_makes_room(client, quiz, scratch, monkeypatch):

@@ -58,6 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def parser_of(name: str) -> argparse.ArgumentParser:
     parser = _Parser(prog=f"skillmine {name}", description=_command(name).__doc__)
     _command(name).configure(parser)
+    parser.set_defaults(command=name)
     return parser
 
 

@@ -22,7 +22,7 @@ _COMPILING = "Compiling for this machine. That takes up to a minute, and later r
 
 def run_task(task: Callable[[], "Result"], args: Namespace, *, saves_itself: bool = False) -> None:
     if args.out:
-        require_folder(args.out)
+        require_folder(args.out, args.command)
     earlier = _results_in(args.out)
     with _showing_progress():
         result = task()

@@ -101,6 +101,31 @@ class Findings:
     saved_model: SavedModel | None = None
     sources: tuple[Path, ...] = ()  # input files besides those of `responses`
 
+    @property
+    def skill_names(self) -> list[str]:
+        tables = (self.q, self.q_probability, self.mastery)
+        return next((list(table.columns) for table in tables if table is not None), [])
+
+    @property
+    def is_discovery(self) -> bool:
+        """Whether Q was found from the answers, so that `given_q` holds other skills than these."""
+        return self.q_probability is not None and self.changes is None
+
+    def named_tables(self) -> dict[str, pd.DataFrame]:
+        """Return every table under the name of its file."""
+        own = {name.replace("_", "-"): getattr(self, name) for name in TABLE_FIELDS}
+        return {name: table for name, table in {**own, **self.tables}.items() if table is not None}
+
+    def with_tables(self, change: Callable[[str, pd.DataFrame], pd.DataFrame]) -> Self:
+        """Return a copy with `change` applied to each table and its file's name, '' in sections."""
+        changed = {name: change(name, table) for name, table in self.named_tables().items()}
+        tables = {name: changed.pop(name) for name in self.tables}
+        sections = tuple(
+            s if s.table is None else s._replace(table=change("", s.table)) for s in self.sections
+        )
+        own: dict[str, Any] = {name.replace("-", "_"): table for name, table in changed.items()}
+        return replace(self, tables=tables, sections=sections, **own)
+
     def with_notes(self, change: Callable[[Note], Any]) -> Self:
         """Return a copy with `change` applied to every note, wherever it stands."""
 

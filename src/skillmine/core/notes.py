@@ -89,8 +89,6 @@ class Note:
         def walk(fact: Any) -> Any:
             if isinstance(fact, Note):
                 return fact.mapped(change)
-            if isinstance(fact, Option):
-                return Option(fact.name, walk(fact.value))
             return tuple(map(walk, fact)) if isinstance(fact, tuple) else change(fact)
 
         return Note(self.kind, self.template, **{n: walk(f) for n, f in self.facts.items()})

@@ -1,43 +1,189 @@
-"""Output folders, whose files appear whole or not at all."""
+"""Output folders, whose files appear together or not at all, and replace only an earlier run's.
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+A run lists the files that it wrote, with their checksums, as `sha256sum` would.
+"""
+
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import file_digest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Option
+
+ARCHIVE = "report-data.npz"
+_LIST = "skillmine.sha256"
+_SCRATCH = ".writing-"
+_REPORT = f"report.html results.xlsx {ARCHIVE}"
+# Besides summary.json. A clash with these can be told before the work starts.
+ALWAYS_WRITTEN = {
+    **dict.fromkeys(
+        ("discover", "demo", "check", "fit", "learn"),
+        f"{_REPORT} q.csv mastery.csv items.csv model.json",
+    ),
+    "count": f"{_REPORT} comparison.csv",
+    "read": "responses.csv items.csv",
+    "score": "mastery.csv",
+    "simulate": "responses.csv true-q.csv",
+    "plan": "plan.csv",
+}
+# Release 0.1.0 kept checksums only beside a report. This is what its other commands wrote.
+_UNLISTED_AT_FIRST = {
+    "read": "responses.csv items.csv",
+    "score": "mastery.csv predicted.csv",
+    "simulate": "responses.csv true-q.csv true-mastery.csv true-items.csv true-skills.csv "
+    "flawed-q.csv",
+    "plan": "plan.csv plan.png",
+    "reproduce": "topics.csv sat.csv causes.csv six-skills.csv fractions.csv breakdown.csv "
+    "heat-maps.png sat.png sat-answers.png six-skills.png fractions.png breakdown.png",
+}
 
 
-def require_folder(folder: Path) -> None:
-    """Refuse a place where no folder can be, which is best known before the work starts."""
-    for place in (folder, *folder.parents):
-        if place.is_file():
-            raise InputError(f"'{place}' is a file, not a folder. Choose another output folder.")
+def require_folder(folder: Path, command: str) -> None:
+    """Refuse, before the work starts, a folder that is sure to refuse the command's files."""
+    with _refusing(folder):
+        _require_writable(folder)
+        if command in ALWAYS_WRITTEN:
+            names = ["summary.json", *ALWAYS_WRITTEN[command].split()]
+            _require_replaceable(folder, names, _earlier(folder))
 
 
 @contextmanager
 def staged(folder: Path, inputs: Iterable[Path]) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` once all of them are written."""
-    require_folder(folder)
+    with _refusing(folder), ExitStack() as cleanup:
+        _require_writable(folder)
+        for left_by_a_kill in folder.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        # A temporary folder is private, and on Windows its files would stay so after the move.
+        scratch = folder / f"{_SCRATCH}{os.urandom(4).hex()}"
+        scratch.mkdir(parents=True)
+        cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        yield scratch
+        written = {f.name: checksum(f) for f in sorted(scratch.iterdir()) if f.name != _LIST}
+        _require_no_input(folder, written, list(inputs))
+        earlier = _earlier(folder)
+        _require_replaceable(folder, written, earlier)
+        lines = (f"{digest}  {name}\n" for name, digest in (earlier | written).items())
+        (scratch / _LIST).write_bytes("".join(lines).encode())
+        _swap(folder, scratch, [_LIST, *written])
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _refusing(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
-            yield Path(scratch)
-            written = sorted(Path(scratch).iterdir())
-            _check_targets([folder / file.name for file in written], list(inputs))
-            for file in written:
-                file.replace(folder / file.name)
+        yield
     except OSError as error:
-        raise InputError(
-            f"Cannot write to '{folder}': {error.strerror}. Choose another output folder."
+        raise _refusal(
+            "Cannot write to '{place}': {reason}. Choose", place=folder, reason=error.strerror
         ) from None
 
 
-def _check_targets(targets: list[Path], inputs: list[Path]) -> None:
-    for target in targets:
-        if target.is_dir():
-            raise InputError(f"'{target}' is a folder. Move it, or choose another output folder.")
+def _refusal(cause: str, **facts: object) -> InputError:
+    return InputError(cause + " another output folder with {out}.", out=Option("out"), **facts)
+
+
+def _require_writable(folder: Path) -> None:
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    if not nearest.is_dir():
+        raise _refusal("'{place}' is a file, not a folder. Choose", place=nearest)
+    if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK if nearest == folder else os.W_OK):
+        raise _refusal("You have no permission to write to '{place}'. Choose", place=nearest)
+
+
+def _require_no_input(folder: Path, names: Iterable[str], inputs: list[Path]) -> None:
+    for target in (folder / name for name in names):
         if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
-            raise InputError(
-                f"Writing '{target}' would overwrite an input. Choose another output folder."
-            )
+            raise _refusal("Writing '{place}' would overwrite an input. Choose", place=target)
+
+
+def _require_replaceable(folder: Path, names: Collection[str], earlier: dict[str, str]) -> None:
+    if ARCHIVE not in names and (folder / ARCHIVE).exists():
+        raise _refusal(
+            "'{place}' holds a report, and this would replace some of the files that go with it. "
+            "Choose",
+            place=folder,
+        )
+    there = [name for name in names if os.path.lexists(folder / name)]
+    # The archive is nobody's own work, so a damaged one may go.
+    if own := [name for name in there if name not in (*earlier, ARCHIVE)]:
+        raise _refusal(
+            "Writing to '{place}' would overwrite {names}, which skillmine did not write. Move "
+            "{names:?it/them}, or choose",
+            place=folder,
+            names=own,
+        )
+    for name in there:
+        with _refusing_if_locked(folder / name):
+            (folder / name).replace(folder / name)  # Windows refuses even this for an open file
+    if edited := [n for n in there if n != ARCHIVE and checksum(folder / n) != earlier[n]]:
+        raise _refusal(
+            "Writing to '{place}' would overwrite the changes made to {names}. Move "
+            "{names:?it/them}, or choose",
+            place=folder,
+            names=edited,
+        )
+
+
+@contextmanager
+def _refusing_if_locked(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise _refusal(
+            "'{place}' is locked, so nothing was replaced. Close the program that has it open, "
+            "or choose",
+            place=file,
+        ) from None
+
+
+def _swap(folder: Path, scratch: Path, names: list[str]) -> None:
+    """Move the old files out, then the new ones in; if any move fails, undo them all.
+
+    The list leaves last and arrives first, so even a kill leaves no file unaccounted for.
+    """
+    old = [name for name in reversed(names) if os.path.lexists(folder / name)]
+    moves = [(folder / name, scratch / f".old-{name}", name) for name in old]
+    moves += [(scratch / name, folder / name, name) for name in names]
+    with ExitStack() as undo:
+        for source, target, name in moves:
+            with _refusing_if_locked(folder / name):
+                source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
+
+
+def _earlier(folder: Path) -> dict[str, str]:
+    """Return the checksums, as written, of the files that earlier runs left in the folder."""
+    if not (folder / _LIST).is_file():
+        return {name: checksum(folder / name) for name in _written_by_first_release(folder)}
+    lines = (
+        line.partition("  ") for line in (folder / _LIST).read_text("ascii", "replace").splitlines()
+    )
+    present = {file.name for file in folder.iterdir() if file.is_file()}
+    return {name: digest for digest, _, name in lines if name in present}
+
+
+def _written_by_first_release(folder: Path) -> list[str]:
+    with suppress(Exception):  # whatever is missing or damaged, nothing is then known to be ours
+        files = {file.name: file for file in folder.iterdir() if file.is_file()}
+        if ARCHIVE in files:
+            import numpy as np  # too slow to load for `skillmine --help`
+
+            with np.load(files[ARCHIVE]) as archive:
+                sums = json.loads(archive["arr_0"].tobytes())["checksums"]
+            return [n for n in files if n in sums and zlib.crc32(files[n].read_bytes()) == sums[n]]
+        summary = json.loads(files["summary.json"].read_bytes())
+        if "skillmine" in summary["versions"]:
+            names = ["summary.json", *_UNLISTED_AT_FIRST[summary["command"]].split()]
+            return [name for name in names if name in files]
+    return []

@@ -92,8 +92,10 @@ class Reading:
 
 
 def label_of(source: Source, otherwise: str) -> str:
-    """Return what messages call an input."""
-    return Path(fspath(source)).name if isinstance(source, str | PathLike) else otherwise
+    """Return what messages call an input. An upload has another name than its path's."""
+    if not isinstance(source, str | PathLike):
+        return otherwise
+    return getattr(source, "name", None) or Path(fspath(source)).name
 
 
 @contextmanager

@@ -14,9 +14,9 @@ def evidence(findings: Findings) -> Curves | None:
     """Show how well each kind of model predicts, at each number of skills tried."""
     if findings.comparison is None or "log_loss" not in findings.comparison:
         return None
-    if findings.command == "learn":
-        return None  # its rows are different maps, one with a skill for every item
     tried = findings.comparison.dropna(subset=["skills", "log_loss"])
+    if findings.q is not None:  # a skill for every item would flatten the rest
+        tried = tried[tried["skills"] < len(findings.q)]
     if tried["skills"].nunique() < 2:
         return None
     caption = "Bars are one standard error of the gap to the best." * ("standard_error" in tried)

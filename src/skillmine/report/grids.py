@@ -46,12 +46,12 @@ def q_grid(findings: Findings) -> Grid | None:
 
 def changes_grid(findings: Findings) -> Grid | None:
     """Show the person's own Q, with a mark on each cell that a proposal would change."""
-    if findings.command not in ("check", "learn") or findings.given_q is None or findings.q is None:
+    if findings.changes is None or findings.given_q is None or findings.q is None:
         return None
     skills = findings.given_q.columns.union(findings.q.columns, sort=False)
     given = findings.given_q.reindex(index=findings.q.index, columns=skills, fill_value=0)
     proposed = (given != findings.q.reindex(columns=skills, fill_value=0)).to_numpy(copy=True)
-    if findings.changes is not None and {"item", "skill"} <= set(findings.changes):
+    if {"item", "skill"} <= set(findings.changes):
         item = given.index.get_indexer(pd.Index(findings.changes["item"]))
         skill = skills.get_indexer(pd.Index(findings.changes["skill"]))
         proposed[item[(item >= 0) & (skill >= 0)], skill[(item >= 0) & (skill >= 0)]] = True

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,8 @@ from numpy.typing import ArrayLike
 
 from skillmine.core.arrays import Bools, Floats
 from skillmine.core.findings import Findings, Role, Section
-from skillmine.core.words import counted, listed
+from skillmine.core.notes import Command, Name, Note, Skill, phrase
 
-AnyFindings = TypeVar("AnyFindings", bound=Findings)
-
-SUGGESTIONS_TITLE = "Suggested names"
 _UNNAMED = re.compile(r"skill[ _-]?\d+", re.IGNORECASE)
 _LEAST_MATCH = 0.4  # the correlation, over items, between needing the skill and having the label
 _WORTH_A_SECOND_TAG = 0.15
@@ -40,7 +37,7 @@ _NOTATION = {
 
 class Suggestion(NamedTuple):
     name: str
-    reason: str
+    reason: Note
 
 
 def suggested_names(findings: Findings) -> dict[str, Suggestion]:
@@ -54,20 +51,31 @@ def suggested_names(findings: Findings) -> dict[str, Suggestion]:
     # Without wording, the items' names may be the questions themselves, or hold a topic.
     wording = findings.responses.wording if findings.responses else {}
     suggestions = _from_wording(q, wording or {item: str(item) for item in q.index})
-    if findings.given_q is not None and findings.command in ("discover", "demo"):
+    if findings.given_q is not None and findings.is_discovery:
         tags = [tag for tag in findings.given_q if not _UNNAMED.fullmatch(str(tag))]
         suggestions |= _from_tags(q, findings.given_q[tags].reindex(q.index, fill_value=0))
     ordered = {str(skill): suggestions[str(skill)] for skill in q if skill in suggestions}
     return _distinct(ordered, taken=set(findings.q.columns))
 
 
-def with_suggested_names(findings: AnyFindings) -> AnyFindings:
+def with_suggested_names(findings: Findings) -> Findings:
     """Return the findings with an up-to-date section of suggested names, if there are any."""
     sections = [section for section in findings.sections if section.role != Role.SUGGESTIONS]
     if suggestions := suggested_names(findings):
-        lines = [f"{skill} may be '{name}': {why}." for skill, (name, why) in suggestions.items()]
-        lines.append("These are only suggestions. To take one, see 'skillmine rename --help'.")
-        sections.insert(0, Section(SUGGESTIONS_TITLE, tuple(lines), role=Role.SUGGESTIONS))
+        lines = [
+            Note(
+                "suggested-name",
+                "{skill} may be {name!r}: {why}.",
+                skill=Skill(skill),
+                name=Name(name),
+                why=why,
+            )
+            for skill, (name, why) in suggestions.items()
+        ]
+        how = phrase(
+            "These are only suggestions. To take one, use {rename}.", rename=Command("rename")
+        )
+        sections.insert(0, Section("Suggested names", (*lines, how), role=Role.SUGGESTIONS))
     return replace(findings, sections=tuple(sections))
 
 
@@ -92,10 +100,15 @@ def _from_tags(q: pd.DataFrame, given: pd.DataFrame) -> dict[str, Suggestion]:
     return suggestions
 
 
-def _overlap(both: int, needing: int, tagged: int) -> str:
+def _overlap(both: int, needing: int, tagged: int) -> Note:
     if both == needing == tagged:
-        return "it has exactly the questions with that tag"
-    return f"{both} of its {counted(needing, 'question')} are among the {tagged} with that tag"
+        return phrase("it has exactly the questions with that tag")
+    return phrase(
+        "{both} of its {needing:#question} are among the {tagged} with that tag",
+        both=both,
+        needing=needing,
+        tagged=tagged,
+    )
 
 
 def _from_wording(q: pd.DataFrame, wording: Mapping[str, str]) -> dict[str, Suggestion]:
@@ -117,7 +130,10 @@ def _from_wording(q: pd.DataFrame, wording: Mapping[str, str]) -> dict[str, Sugg
         if best:
             suggestions[str(skill)] = Suggestion(
                 ", ".join(best).capitalize(),
-                f"its questions mention {listed(best)} more often than the others do",
+                phrase(
+                    "its questions mention {words} more often than the others do",
+                    words=Name.each(best),
+                ),
             )
     return suggestions
 

@@ -1,11 +1,9 @@
 """report.html: one page that needs nothing from outside."""
 
 from base64 import b64encode
-from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from itertools import takewhile
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -19,9 +17,9 @@ from skillmine.core.thresholds import SURE
 from skillmine.core.words import counted
 from skillmine.report import advice, curves, drawing, grids, palette, tables
 from skillmine.report.charts import shortened
+from skillmine.report.class_mastery import ClassMastery, Levels
 from skillmine.report.naming import Suggestion, suggested_names
 from skillmine.report.sample import MOST_SKILLS, Sample
-from skillmine.report.standing import Scale, Standing
 
 # The commands that write a report, and what it is called.
 TITLES = {
@@ -50,7 +48,7 @@ class Question(NamedTuple):
     telling: bool  # it needs no other skill, while some of the skill's questions do
 
 
-class Skill(NamedTuple):
+class SkillCard(NamedTuple):
     name: str
     suggestion: Suggestion | None
     size: int
@@ -59,7 +57,7 @@ class Skill(NamedTuple):
 
 
 def report_html(findings: Findings, sample: Sample | None) -> str:
-    standing = Standing.of(findings, sample)
+    class_mastery = ClassMastery.of(findings, sample)
     script = (files(__package__) / "templates/report.js").read_text("utf-8")
     sections = [section for section in findings.sections if section.role != Role.SUGGESTIONS]
     leading = [section for section in sections if section.role == Role.FINDING]
@@ -67,7 +65,8 @@ def report_html(findings: Findings, sample: Sample | None) -> str:
     labels = {s.name: f"{s.name} ({s.suggestion.name}?)" for s in skills if s.suggestion}
     suggested = bool(labels)
     labels |= {s.name: f"{labels.get(s.name, s.name)}, in doubt" for s in skills if s.doubtful}
-    item_table = tables.item_table(findings, sample, _MOST_ITEMS)
+    item_table = tables.question_table(findings, sample, _MOST_ITEMS)
+    searched = findings.is_discovery or findings.q is None  # over numbers of skills
     headings = [column.heading for column in item_table.columns] if item_table else []
     return (
         templates()
@@ -75,11 +74,11 @@ def report_html(findings: Findings, sample: Sample | None) -> str:
         .render(
             findings=findings,
             sample=sample,
-            standing=standing,
+            class_mastery=class_mastery,
             title=TITLES[findings.command],
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-            steps=advice.next_steps(findings, standing, labels),
+            steps=findings.advice or list(advice.usual_advice(findings, class_mastery)),
             leading_sections=leading,
             technical_sections=[s for s in sections if not any(s is each for each in leading)],
             comparison_is_shown=any(s.role == Role.COMPARISON for s in sections),
@@ -88,7 +87,9 @@ def report_html(findings: Findings, sample: Sample | None) -> str:
             suggested=suggested,
             flagged=advice.flagged_items(findings),
             wording=tables.wording_of(sample),
-            students=_students(findings, sample, standing) if standing and sample else None,
+            students=_students(findings, sample, class_mastery)
+            if class_mastery and sample
+            else None,
             item_table=item_table,
             meanings={
                 name: _COLUMN_MEANINGS[name] for name in headings if name in _COLUMN_MEANINGS
@@ -97,7 +98,7 @@ def report_html(findings: Findings, sample: Sample | None) -> str:
             changes_grid=grids.changes_grid(findings),
             answers_grid=grids.answers_grid(findings, sample),
             correlation_grid=grids.correlation_grid(findings),
-            evidence=None if findings.command in ("check", "fit") else curves.evidence(findings),
+            evidence=curves.evidence(findings) if searched else None,
             count_curves=list(curves.counts(findings).values()),
             learning_curves=list(curves.learning(findings).values()),
             most_curves=_MOST_CURVES,
@@ -117,7 +118,7 @@ def notebook_html(findings: Findings) -> str:
             skills=_skills(findings, sample),
             table_names=[
                 f".tables['{name}']" if name in findings.tables else "." + name.replace("-", "_")
-                for name in tables.named_tables(findings)
+                for name in findings.named_tables()
             ],
         )
     )
@@ -139,18 +140,11 @@ def templates() -> Environment:
         percent=tables.percent,
         plain=tables.plain,
         readable=tables.readable,
-        numbered=_numbered,
     )
     return environment
 
 
-def _numbered(lines: Sequence[str]) -> list[str]:
-    """Return the first lines without their numbers, as far as they count 1, 2, 3."""
-    counting = takewhile(lambda each: each[1].startswith(f"{each[0]}. "), enumerate(lines, 1))
-    return [line.partition(" ")[2] for _, line in counting]
-
-
-def _skills(findings: Findings, sample: Sample | None) -> list[Skill]:
+def _skills(findings: Findings, sample: Sample | None) -> list[SkillCard]:
     if findings.q is None or findings.verdict == "no-structure":
         return []
     q, suggestions, wording = findings.q, suggested_names(findings), tables.wording_of(sample)
@@ -171,15 +165,15 @@ def _skills(findings: Findings, sample: Sample | None) -> list[Skill]:
             )
             for item, chance in surest.items()
         ]
-        doubtful = findings.command in ("discover", "demo") and not (needed >= SURE).any()
-        skills.append(Skill(skill, suggestions.get(skill), len(needed), questions, doubtful))
+        doubtful = findings.is_discovery and not (needed >= SURE).any()
+        skills.append(SkillCard(skill, suggestions.get(skill), len(needed), questions, doubtful))
     return sorted(skills, key=lambda s: -s.size) if len(skills) > MOST_SKILLS else skills
 
 
-def _students(findings: Findings, sample: Sample, standing: Standing) -> dict[str, Any]:
+def _students(findings: Findings, sample: Sample, class_mastery: ClassMastery) -> dict[str, Any]:
     """Return the rows of the student table, and what the script needs to make their sheets."""
     shown = sample.responses
-    mastery = standing.mastery.reindex(shown.students).iloc[:, :MOST_SKILLS]
+    mastery = class_mastery.table.reindex(shown.students).iloc[:, :MOST_SKILLS]
     values = mastery.to_numpy(float)
     answered = shown.answers_per_student()
     q = pd.DataFrame() if findings.q is None else findings.q
@@ -201,7 +195,7 @@ def _students(findings: Findings, sample: Sample, standing: Standing) -> dict[st
             shown.students,
             answered,
             sample.scores(),
-            _mastery_cells(values, standing.scale),
+            _mastery_cells(values, class_mastery.levels),
             strict=True,
         ),
         "sheets": {
@@ -213,9 +207,9 @@ def _students(findings: Findings, sample: Sample, standing: Standing) -> dict[st
     }
 
 
-def _mastery_cells(values: Floats, scale: Scale) -> list[str]:
+def _mastery_cells(values: Floats, levels: Levels) -> list[str]:
     """Return each student's cells as HTML. A template takes far longer over so many."""
-    levels = np.select([values <= scale.low_to, values >= scale.high_from], ["low", "high"], "mid")
+    bands = np.select([values <= levels.low_to, values >= levels.high_from], ["low", "high"], "mid")
     # No test makes a skill certain, so 0 and 100 are not shown.
     figures = (100 * values).round().clip(1, 99)
     return [
@@ -223,5 +217,5 @@ def _mastery_cells(values: Floats, scale: Scale) -> list[str]:
             "<td></td>" if isnan(figure) else f'<td class="{level}">{figure:.0f}</td>'
             for level, figure in zip(*row, strict=True)
         )
-        for row in zip(levels.tolist(), figures.tolist(), strict=True)
+        for row in zip(bands.tolist(), figures.tolist(), strict=True)
     ]

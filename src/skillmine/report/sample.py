@@ -69,9 +69,9 @@ class Sample:
 
 def _parts(responses: Responses) -> Iterator[Responses]:
     """Yield views of the answers, since counting all at once takes 16 more bytes for each."""
+    marks = replace(responses, option=None, time=None)
     for start in range(0, max(len(responses.share), 1), _ANSWERS_AT_ONCE):
-        part = slice(start, start + _ANSWERS_AT_ONCE)
-        yield replace(responses, **{name: getattr(responses, name)[part] for name in _COLUMNS})
+        yield marks.of_answers(slice(start, start + _ANSWERS_AT_ONCE))
 
 
 def evenly(count: int, most: int) -> Ints:

@@ -1,12 +1,13 @@
 """Tables as people read them, for the page and the workbook."""
 
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core.arrays import Floats
-from skillmine.core.findings import TABLE_FIELDS, Findings
+from skillmine.core.findings import Findings
 from skillmine.report.sample import Sample
 
 PERCENTAGES = ("success_rate", "certainty", "probability", "score")
@@ -17,17 +18,29 @@ class Column(NamedTuple):
     numeric: bool
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     columns: list[Column]
     rows: list[tuple[str, ...]]
     left_out: int
 
 
-def named_tables(findings: Findings) -> dict[str, pd.DataFrame]:
-    """Return every table under the name of its file."""
-    own = {name.replace("_", "-"): getattr(findings, name) for name in TABLE_FIELDS}
-    tables = {**own, **findings.tables}
-    return {name: table for name, table in tables.items() if table is not None}
+def relabelled(
+    table: pd.DataFrame, labels: Collection[str], change: Callable[[str], str]
+) -> pd.DataFrame:
+    """Change the names on each axis, and in each column, that goes by one of these labels."""
+
+    def in_cell(cell: Any) -> Any:
+        return change(cell) if isinstance(cell, str) and cell else cell
+
+    table = table.copy(deep=False)
+    for at, (label, dtype) in enumerate(table.dtypes.items()):
+        if label in labels and dtype.kind == "O":
+            table.isetitem(at, table.iloc[:, at].map(in_cell).array)
+    if table.index.name in labels:
+        table.index = table.index.map(in_cell)
+    if table.columns.name in labels:
+        table.columns = table.columns.map(in_cell)
+    return table
 
 
 def flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -35,14 +48,14 @@ def flat(table: pd.DataFrame) -> pd.DataFrame:
     return table if table.index.name is None else table.reset_index(allow_duplicates=True)
 
 
-def readable(table: pd.DataFrame, most: int = 200) -> Table:
+def readable(table: pd.DataFrame, most: int = 200) -> TextTable:
     shown = flat(table.iloc[:most])
     columns = [Column(str(name).replace("_", " "), _is_number(v)) for name, v in shown.items()]
     cells = [_cells(str(name), values) for name, values in shown.items()]
-    return Table(columns, list(zip(*cells, strict=True)), len(table) - len(shown))
+    return TextTable(columns, list(zip(*cells, strict=True)), len(table) - len(shown))
 
 
-def item_table(findings: Findings, sample: Sample | None, most: int) -> Table | None:
+def question_table(findings: Findings, sample: Sample | None, most: int) -> TextTable | None:
     """List the items with their wording and skills; if not all fit, the flagged ones first."""
     if findings.items is None:
         return None

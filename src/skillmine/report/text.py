@@ -1,12 +1,13 @@
-"""Findings as plain text: the verdict, then the skills, then the doubts."""
+"""Findings as plain text: the verdict, then the skills, the doubts and the advice."""
 
 import textwrap
 
 import pandas as pd
 
 from skillmine.core.findings import Findings, Role, Section
+from skillmine.core.notes import phrase
 from skillmine.core.thresholds import SURE
-from skillmine.core.words import counted, listed, printable
+from skillmine.core.words import listed, printable
 
 _WIDTH = 96
 _MOST_SKILLS, _MOST_ITEMS, _LONG_TEST = 25, 24, 120
@@ -16,13 +17,18 @@ def summary_text(findings: Findings) -> str:
     # A discovery's comparison is technical, so it follows the doubts.
     technical = [section for section in findings.sections if section.role == Role.COMPARISON]
     sections = [section for section in findings.sections if section.role != Role.COMPARISON]
-    if findings.command in ("discover", "demo"):
+    if findings.is_discovery:
         sections = [*_skills(findings), *sections]
     else:
         sections = [*sections, *_skills(findings)]
     if findings.warnings:
         sections.append(Section("Doubts", findings.warnings))
-    parts = [textwrap.fill(findings.headline, _WIDTH), *map(_section_text, sections + technical)]
+    if findings.advice:
+        sections.append(Section("What to do next", findings.advice))
+    parts = [
+        textwrap.fill(str(findings.headline), _WIDTH),
+        *map(_section_text, sections + technical),
+    ]
     return printable("\n\n".join(parts))
 
 
@@ -38,19 +44,22 @@ def _skills(findings: Findings) -> list[Section]:
             unsure = findings.q_probability[skill][needs].to_numpy() < SURE
             names[unsure] += " (?)"  # a bare ? would be lost after a name that is a question
             marked |= bool(unsure[:most].any())
-        lines.append(f"{skill} ({counted(len(names), 'question')}): {listed(names, most)}")
+        line = "{skill} ({items:#question}): {shown}"
+        lines.append(phrase(line, skill=skill, items=len(names), shown=listed(names, most)))
     if (more := findings.q.shape[1] - _MOST_SKILLS) > 0:
-        lines.append(f"And {counted(more, 'more skill')}.")
+        lines.append(phrase("And {more:#more skill}.", more=more))
     if marked:
-        lines.append(f"A (?) marks a link that is less than {SURE:.0%} certain.")
+        lines.append(phrase("A (?) marks a link that is less than {bar:.0%} certain.", bar=SURE))
     return [Section("Skills and their questions", tuple(lines))]
 
 
 def _section_text(section: Section) -> str:
     lines = [
-        textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
+        textwrap.fill(str(line), _WIDTH, initial_indent="  ", subsequent_indent="    ")
         for line in section.lines
     ]
     if section.table is not None:
-        lines.append(textwrap.indent(section.table.to_string(index=False), "  "))
+        lines.append(
+            textwrap.indent(section.table.rename_axis(columns=None).to_string(index=False), "  ")
+        )
     return "\n".join([section.title, *lines])

@@ -11,7 +11,7 @@ import xlsxwriter
 from skillmine.core.findings import Findings
 from skillmine.report import palette
 from skillmine.report.sheet_xml import Cells, filled_sheet
-from skillmine.report.tables import PERCENTAGES, flat, named_tables
+from skillmine.report.tables import PERCENTAGES, flat
 
 MOST_CELLS = 1_000_000  # on a sheet, which then takes about a second to write
 _MOST_COLUMNS = 16_384  # Excel's limit
@@ -30,7 +30,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 def write_workbook(findings: Findings, path: Path) -> None:
     tables, notes = {}, []
-    for name, table in named_tables(findings).items():
+    for name, table in findings.named_tables().items():
         shown = flat(table.iloc[: MOST_CELLS // (table.shape[1] + 1)]).iloc[:, :_MOST_COLUMNS]
         cut = len(shown) < len(table) or shown.shape[1] < table.shape[1]
         title = f"{name[:24]} (part)" if cut else name[:31]
@@ -58,6 +58,7 @@ def _summary(findings: Findings, notes: list[str]) -> pd.DataFrame:
         ("Model", findings.model),
         ("Mastery is", None if findings.mastery is None else findings.mastery_scale),
         *(("Doubt", warning) for warning in findings.warnings),
+        *(("Next", step) for step in findings.advice),
         *(("Left out", note) for note in notes),
         *((title, line) for title, lines, _, _ in findings.sections for line in lines),
         *((name, v) for name, v in findings.statistics.items() if isinstance(v, int | float | str)),

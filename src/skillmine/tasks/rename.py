@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Findings
+from skillmine.core.notes import Command, Option
 from skillmine.report.archive import read_archive
 from skillmine.report.naming import suggested_names
 from skillmine.report.renaming import old_to_new
@@ -36,8 +36,7 @@ def rename(
     """
     names = {} if names is None else old_to_new(names)
     if not isinstance(results, Result):
-        fields, sample = read_archive(results_folder(results))
-        results = Result(Findings(**fields), sample)
+        results = Result(*read_archive(results_folder(results)))
     offered = (
         {old: new.name for old, new in suggested_names(results.findings).items()}
         if suggested
@@ -45,8 +44,11 @@ def rename(
     )
     if suggested and not offered and not names:
         raise InputError(
-            "This result has no suggested names. They come from tags (discover --compare Q) or "
-            "from the questions' wording (discover --items FILE)."
+            "This result has no suggested names. They come from giving {discover} tags ({tags}) or "
+            "the questions' wording ({wording}).",
+            discover=Command("discover"),
+            tags=Option("compare", "Q"),
+            wording=Option("items", "FILE"),
         )
     return results.rename(offered | names)
 

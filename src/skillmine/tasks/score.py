@@ -18,12 +18,11 @@ from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer
 from skillmine.files.answers import read_in_parts
 from skillmine.files.csv_output import write_csv
-from skillmine.files.folder import staged
+from skillmine.files.folder import require_folder, staged
 from skillmine.files.model_items import ItemMatch
 from skillmine.files.model_json import read_model
 from skillmine.files.options import ReadOptions, Source
 from skillmine.models.scorers import load_scorer, piece_size, score_students
-from skillmine.report.archive import require_no_report
 from skillmine.result import Result
 
 _SHOWN_SKILLS = 25
@@ -81,7 +80,7 @@ def score(
             cures=[Option("attempt", each) for each in ("first", "last", "best")],
         )
     if out is not None:
-        require_no_report(Path(out), "score")
+        require_folder(Path(out), "score")
     scoring = _Scoring(saved, scorer, predict, sources)
     with workers(jobs, scheduler):
         batches = scoring.batches(read_in_parts(data, like=saved, **reading))

@@ -12,11 +12,13 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import spoken_in
 from skillmine.report.page import templates
 from skillmine.tasks.demo import demo
 from skillmine.tasks.rename import rename
 from skillmine.web import forms
-from skillmine.web.workspaces import Run, Workspace, Workspaces, skills_to_rename
+from skillmine.web.voice import PageVoice
+from skillmine.web.workspaces import Run, Workspace, Workspaces, explain, skills_to_rename
 
 MOST_UPLOAD_BYTES = 200 << 20
 _OWN_HOSTS = ("127.0.0.1", "localhost")
@@ -37,6 +39,7 @@ def create_app(workspaces: Workspaces) -> Flask:
     app = Flask(__name__)
     app.config.update(MAX_CONTENT_LENGTH=MOST_UPLOAD_BYTES, WORKSPACES=workspaces)
     app.register_blueprint(pages)
+    app.wsgi_app = spoken_in(PageVoice())(app.wsgi_app)  # type: ignore[method-assign]
     return app
 
 
@@ -209,7 +212,7 @@ def _read(workspace: Workspace) -> Response:
     try:
         workspace.preview, workspace.fault = forms.preview(workspace), ""
     except Exception as error:
-        workspace.preview, workspace.fault = None, workspace.explain(error)
+        workspace.preview, workspace.fault = None, explain(error)
     return _go("reading", workspace)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import skillmine
 from skillmine.core.errors import InputError
+from skillmine.files.options import number
 from skillmine.result import Result
 from skillmine.web.workspaces import Workspace
 
@@ -18,46 +19,40 @@ class Field(NamedTuple):
     convert: Callable[[str], Any] = str
 
 
-def _number(text: str) -> float:
-    return float(text.replace(",", "."))
-
-
 FILES = {
     "answers": Field("Answers", "A spreadsheet, or the export from your quiz platform as it is"),
     "q": Field("Topics or Q-matrix", "Which question needs which skills"),
-    "key": Field("Answer key", "--key: if the file holds the options chosen, not marks"),
-    "items": Field("Question wording", "--items: helps to suggest names for the skills"),
+    "key": Field("Answer key", "If the file holds the options chosen, not marks"),
+    "items": Field("Question wording", "Helps to suggest names for the skills"),
 }
 # Under the names of `skillmine.read`'s keywords.
 READING = {
-    "blank": Field("A blank means", "--blank", options={"": "not seen", "wrong": "a wrong answer"}),
+    "blank": Field("A blank means", options={"": "not seen", "wrong": "a wrong answer"}),
     "items_in_rows": Field(
         "Each row is",
-        "--items-in-rows",
         options={"": "a student, or one answer", "yes": "a question"},
         convert=bool,
     ),
     "attempt": Field(
         "Of several attempts, count",
-        "--attempt",
         options={"": "the default", "first": "the first", "last": "the last", "best": "the best"},
     ),
-    "missing": Field("Codes for no answer", "--missing, such as 9, -1"),
-    "ignore": Field("Columns to ignore", "--ignore, with commas between them"),
-    "pass_mark": Field("Pass mark", "--pass-mark: 0.5 counts half marks as right", convert=_number),
-    "full_marks": Field("Full marks for each question", "--full-marks", convert=_number),
-    "student_column": Field("Column of students", "--student-column"),
-    "item_column": Field("Column of questions", "--item-column, with one answer a row"),
-    "mark_column": Field("Column of marks", "--mark-column, with one answer a row"),
-    "sheet": Field("Sheet of the workbook", "--sheet"),
-    "key_version": Field("Version of the key", "--key-version"),
+    "missing": Field("Codes for no answer", "Such as 9, -1"),
+    "ignore": Field("Columns to ignore", "With commas between them"),
+    "pass_mark": Field("Pass mark", "0.5 counts half marks as right", convert=number),
+    "full_marks": Field("Full marks for each question", convert=number),
+    "student_column": Field("Column of students"),
+    "item_column": Field("Column of questions", "With one answer a row"),
+    "mark_column": Field("Column of marks", "With one answer a row"),
+    "sheet": Field("Sheet of the workbook"),
+    "key_version": Field("Version of the key"),
     "dates": Field(
         "Dates are written",
-        "--dates",
         options={"": "as the file shows", "day-first": "day first", "month-first": "month first"},
     ),
-    "encoding": Field("Text encoding", "--encoding, such as cp1252, if accents look wrong"),
+    "encoding": Field("Text encoding", "Such as cp1252, if accents look wrong"),
 }
+SKILLS = Field("Number of skills to find", convert=int)
 ANALYSES = {
     "discover": Field(
         "Which skills does this test measure?",
@@ -74,9 +69,9 @@ ANALYSES = {
 
 
 def preview(workspace: Workspace) -> Result:
-    read = skillmine.read(workspace.uploads["answers"].path, **_reading(workspace))
+    read = skillmine.read(workspace.uploads["answers"], **_reading(workspace))
     # Only the words are shown, and the tables may be large.
-    return workspace.reworded(Result(replace(read.findings, responses=None, tables={})))
+    return Result(replace(read.findings, responses=None, tables={}))
 
 
 def analysis(workspace: Workspace, jobs: int | None) -> Callable[[], Result]:
@@ -84,7 +79,7 @@ def analysis(workspace: Workspace, jobs: int | None) -> Callable[[], Result]:
     name = workspace.choices.get("task", "discover")
     if name not in ANALYSES:
         raise InputError("Choose what you want to know.")
-    q = workspace.uploads["q"].path if "q" in workspace.uploads else None
+    q = workspace.uploads.get("q")
     if q is None and name in ("fit", "check"):
         raise InputError(
             "That needs your topics or Q-matrix. Add the file under 'Correct the reading, or "
@@ -92,11 +87,10 @@ def analysis(workspace: Workspace, jobs: int | None) -> Callable[[], Result]:
         )
     options = {**_reading(workspace), "jobs": jobs}
     if name == "discover":
-        count = Field("Number of skills", convert=int)
-        options |= {"compare": q, **_filled({"skills": count}, workspace.choices)}
+        options |= {"compare": q, **_filled({"skills": SKILLS}, workspace.choices)}
     elif name != "count":
         options["q"] = q
-    return partial(getattr(skillmine, name), workspace.uploads["answers"].path, **options)
+    return partial(getattr(skillmine, name), workspace.uploads["answers"], **options)
 
 
 def new_names(form: Mapping[str, str], skills: Iterable[str]) -> dict[str, str]:
@@ -105,9 +99,7 @@ def new_names(form: Mapping[str, str], skills: Iterable[str]) -> dict[str, str]:
 
 def _reading(workspace: Workspace) -> dict[str, Any]:
     uploads = workspace.uploads
-    files: dict[str, Any] = {
-        role: uploads[role].path for role in ("key", "items") if role in uploads
-    }
+    files: dict[str, Any] = {role: uploads[role] for role in ("key", "items") if role in uploads}
     return {**files, **_filled(READING, workspace.choices)}
 
 

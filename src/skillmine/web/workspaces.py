@@ -4,25 +4,32 @@ import logging
 import secrets
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from threading import Event, Lock, Thread
-from typing import IO, Literal, NamedTuple, Self
+from typing import IO, Literal, Self
 
 from skillmine.core import progress
 from skillmine.core.errors import InputError
 from skillmine.report.naming import suggested_names
-from skillmine.report.renaming import skill_names
 from skillmine.result import Result
 
 MOST_WORKSPACES = 20
 _log = logging.getLogger(__name__)
 
 
-class Upload(NamedTuple):
+@dataclass(frozen=True)
+class Upload:
+    """A file that is opened by its path, and spoken of by its name."""
+
     path: Path
     name: str  # as the user knows it; only ever shown
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 @dataclass(eq=False)
@@ -59,32 +66,15 @@ class Workspace:
         if upload := self.uploads.pop(role, None):
             upload.path.unlink(missing_ok=True)
 
-    def in_own_names(self, text: str) -> str:
-        """Call the uploads in a message by the names that the user gave them."""
-        for path, name in list(self.uploads.values()):
-            text = text.replace(str(path), name).replace(path.name, name)
-        return text
 
-    def reworded(self, result: Result) -> Result:
-        own, findings = self.in_own_names, result.findings.with_notes(str)
-        responses = findings.responses
-        findings = replace(
-            findings,
-            headline=own(findings.headline),
-            warnings=tuple(map(own, findings.warnings)),
-            sections=tuple(s._replace(lines=tuple(map(own, s.lines))) for s in findings.sections),
-            responses=responses and replace(responses, reading=own(str(responses.reading))),
-        )
-        return replace(result, findings=findings)
-
-    def explain(self, error: Exception) -> str:
-        if isinstance(error, InputError):
-            return self.in_own_names(str(error))
-        _log.error("An analysis failed", exc_info=error)
-        return (
-            f"skillmine failed unexpectedly ({type(error).__name__}). The terminal in which it "
-            "was started has the details."
-        )
+def explain(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    _log.error("An analysis failed", exc_info=error)
+    return (
+        f"skillmine failed unexpectedly ({type(error).__name__}). The terminal in which it was "
+        "started has the details."
+    )
 
 
 class Workspaces:
@@ -135,20 +125,22 @@ class Workspaces:
                 earlier.stop.set()
                 shutil.rmtree(earlier.folder, ignore_errors=True)
             workspace.run = run = Run(workspace.folder / secrets.token_hex(8))
-        Thread(target=self._work, args=(workspace, run, task, anonymous), daemon=True).start()
+        # The copy carries the page's voice into the thread.
+        work = partial(copy_context().run, self._work, workspace, run, task, anonymous)
+        Thread(target=work, daemon=True).start()
 
     def _work(
         self, workspace: Workspace, run: Run, task: Callable[[], Result], anonymous: bool
     ) -> None:
         def tell(message: str) -> None:
-            run.message = workspace.in_own_names(message)
+            run.message = message
 
         try:
             with self._computing, progress.stopped_by(run.stop), progress.reporting_to(tell):
                 progress.announce(
                     "Starting. The first analysis after installing takes a minute longer"
                 )
-                result = workspace.reworded(task())
+                result = task()
                 with workspace.editing:
                     # Also a last checkpoint, so that nothing is written to a removed workspace.
                     progress.announce("Writing the report")
@@ -157,11 +149,11 @@ class Workspaces:
         except progress.CancelledError:
             run.state = "cancelled"
         except Exception as error:
-            run.message, run.state = workspace.explain(error), "failed"
+            run.message, run.state = explain(error), "failed"
 
 
 def skills_to_rename(result: Result) -> dict[str, str]:
     suggested = {
         skill: suggestion.name for skill, suggestion in suggested_names(result.findings).items()
     }
-    return {skill: suggested.get(skill, "") for skill in skill_names(result.findings)}
+    return {skill: suggested.get(skill, "") for skill in result.findings.skill_names}

@@ -25,25 +25,18 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from skillmine.core.words import printable
-    from skillmine.report.renaming import skill_names
     from skillmine.tasks.rename import results_folder
 
     saved = skillmine.rename(args.results)
-    skills = skill_names(saved.findings)
+    skills = saved.findings.skill_names
     if not (args.names or args.suggested or args.anonymous):
         raise InputError(
             f"Give new names as OLD=NEW. The skills are: {listed(skills, 20) or 'none'}."
         )
-    if saved.findings.sources and not args.out:
-        edited = listed(file.name for file in saved.findings.sources)
-        raise InputError(
-            f"Renaming would undo the changes made to {edited}"
-            " since the results were written. Add --out DIR to write a renamed copy."
-        )
     renamed = skillmine.rename(saved, _pairs(args.names, skills), suggested=args.suggested)
     folder = args.out or results_folder(args.results)
     renamed.save(folder, anonymous=args.anonymous)
-    for old, new in zip(skills, skill_names(renamed.findings), strict=True):
+    for old, new in zip(skills, renamed.findings.skill_names, strict=True):
         if old != new:
             print(printable(f"{old} is now {new}"))
     print(f"Saved in {folder}")

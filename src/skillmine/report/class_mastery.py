@@ -15,7 +15,7 @@ from skillmine.report.sample import Sample
 _WIDELY_PRACTISED = 0.1  # of the students of the most practised skill
 
 
-class Scale(NamedTuple):
+class Levels(NamedTuple):
     """What to call a low, a middling and a high value of `mastery`."""
 
     low: str
@@ -28,7 +28,7 @@ class Scale(NamedTuple):
     high_from: float = 0.75
 
 
-_MASTERED = Scale(
+_MASTERED = Levels(
     "probably not mastered",
     "too close to call",
     "probably mastered",
@@ -36,7 +36,7 @@ _MASTERED = Scale(
     absolute=True,
     caption="The share of students at each level. 'Probably' means a chance of at least 75%.",
 )
-_NEXT_ANSWER = Scale(
+_NEXT_ANSWER = Levels(
     "struggling",
     "getting there",
     "secure",
@@ -48,14 +48,14 @@ _NEXT_ANSWER = Scale(
     low_to=0.5,
     high_from=0.8,
 )
-_AVERAGE = Scale(
+_AVERAGE = Levels(
     "probably below average",
     "too close to call",
     "probably above average",
     "probably below average in the skill",
 )
-_WEIGHT = Scale("low", "middling", "high", "given a low figure for the skill")
-_SCALES = {
+_WEIGHT = Levels("low", "middling", "high", "given a low figure for the skill")
+_LEVELS = {
     MasteryScale.MASTERED: _MASTERED,
     MasteryScale.NEXT_ANSWER: _NEXT_ANSWER,
     MasteryScale.ABOVE_AVERAGE: _AVERAGE,
@@ -63,9 +63,9 @@ _SCALES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
-    mastery: pd.DataFrame  # of the students who answered something; NaN for a skill not practised
-    scale: Scale
+class ClassMastery:
+    table: pd.DataFrame  # of the students who answered something; NaN for a skill not practised
+    levels: Levels
     success: pd.Series  # skill -> the share of marks earned on its questions
 
     @classmethod
@@ -83,25 +83,25 @@ class Standing:
             items = sample.items.reindex(findings.q.index).fillna(0)
             earned = items["answers"] * items["success_rate"]
             success = (earned @ findings.q / (items["answers"] @ findings.q)).reindex(success.index)
-        return cls(mastery, _SCALES.get(findings.mastery_scale, _WEIGHT), success)
+        return cls(mastery, _LEVELS.get(findings.mastery_scale, _WEIGHT), success)
 
     def shares(self) -> pd.DataFrame:
         """Return the share of students at each level, the skill most in need first."""
-        placed = self.mastery.count()
+        placed = self.table.count()
         # In a log, a skill that only a handful have tried should not head the list.
         placed = placed.where(placed >= _WIDELY_PRACTISED * placed.max())
-        low = ((self.mastery <= self.scale.low_to).sum() / placed).dropna()
-        high = ((self.mastery >= self.scale.high_from).sum() / placed).dropna()
-        levels = pd.DataFrame(dict(zip(self.scale[:3], (low, 1 - low - high, high), strict=True)))
+        low = ((self.table <= self.levels.low_to).sum() / placed).dropna()
+        high = ((self.table >= self.levels.high_from).sum() / placed).dropna()
+        shares = pd.DataFrame(dict(zip(self.levels[:3], (low, 1 - low - high, high), strict=True)))
         # About half of any class is below its own average, so that says nothing about need.
-        need = -low if self.scale.absolute else self.success[low.index]
-        return levels.loc[need.sort_values(kind="stable").index]
+        need = -low if self.levels.absolute else self.success[low.index]
+        return shares.loc[need.sort_values(kind="stable").index]
 
     def bars(self) -> Bars:
-        if self.scale.absolute:
+        if self.levels.absolute:
             return Bars(
                 title="Class mastery",
-                caption=self.scale.caption,
+                caption=self.levels.caption,
                 shares=self.shares(),
                 colours=(palette.LOW, palette.UNSURE, palette.HIGH),
             )
@@ -116,5 +116,5 @@ class Standing:
 
     def in_need(self, skill: str) -> pd.Index:
         """Return the students who are low on a skill, the lowest first."""
-        values = self.mastery[skill]
-        return values[values <= self.scale.low_to].sort_values(kind="stable").index
+        values = self.table[skill]
+        return values[values <= self.levels.low_to].sort_values(kind="stable").index

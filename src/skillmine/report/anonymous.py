@@ -1,0 +1,75 @@
+"""A result made only of what may be shown: numbers, skills, items and the product's own words."""
+
+from collections.abc import Mapping
+from enum import Enum
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+
+from skillmine.core.findings import TABLE_FIELDS, Findings
+from skillmine.core.notes import Command, Name, Note, Option, Student, phrase
+from skillmine.core.responses import Responses, numbered
+from skillmine.report.first_format import MAY_QUOTE, with_text_as_notes
+from skillmine.report.sample import Sample
+from skillmine.report.tables import relabelled
+
+_WITHHELD = "[left out]"
+_WITHHELD_NOTE = Note(
+    "withheld",
+    "Some remarks are left out, since they may quote the file. To see them without names, run "
+    "the analysis again with {anonymous}.",
+    anonymous=Option("anonymous", True),
+)
+_FIELDS = (
+    *("command", "model", "verdict", "skills", "seed", "mastery_scale", "saved_model"),
+    *("headline", "advice", "sections", "statistics", "attachments"),
+    *(*TABLE_FIELDS, "tables", "given_q"),
+)
+_ANSWER_FIELDS = ("items", "student", "item", "share", "full_marks", "wording")
+# The value of any other option may be a heading, a sheet or a file.
+_OPTIONS_WITH_CHOICES = ("model", "rule", "search", "attempt", "blank", "dates", "prerequisites")
+
+
+def without_names(findings: Findings, sample: Sample | None) -> tuple[Findings, Sample | None]:
+    """Call the students 'Student 1', 'Student 2' and so on, in the order of the input."""
+    students: pd.Index = pd.Index([]) if sample is None else sample.answered.index
+    if students.empty and findings.mastery is not None:  # `score` keeps no answers
+        students = findings.mastery.index
+    numbers: dict[str, str] = dict(zip(students, numbered("Student ", len(students)), strict=True))
+
+    def in_note(note: Note) -> Note:
+        return (
+            _WITHHELD_NOTE if note.kind == MAY_QUOTE else note.mapped(lambda f: _shown(f, numbers))
+        )
+
+    def in_table(_: str, table: pd.DataFrame) -> pd.DataFrame:
+        return relabelled(table, ("student",), lambda name: numbers.get(name, _WITHHELD))
+
+    changed = with_text_as_notes(findings).with_notes(in_note).with_tables(in_table)
+    if sample and changed.responses:
+        answers = Responses(
+            students=sample.responses.students.map(numbers),
+            reading=changed.responses.reading,
+            **{name: getattr(sample.responses, name) for name in _ANSWER_FIELDS},
+        )
+        sample = Sample(
+            responses=answers, answered=sample.answered.rename(numbers), items=sample.items
+        )
+    shown = Findings(
+        warnings=tuple(dict.fromkeys(changed.warnings)),
+        responses=sample.responses if sample else None,
+        **{name: getattr(changed, name) for name in _FIELDS},
+    )
+    return shown, sample
+
+
+def _shown(fact: Any, numbers: Mapping[str, str]) -> Any:
+    if isinstance(fact, Student):
+        return Student(numbers[fact]) if fact in numbers else phrase(_WITHHELD)
+    if isinstance(fact, Option):
+        safe = fact.name in _OPTIONS_WITH_CHOICES or isinstance(fact.value, Real)
+        return fact if safe else Option(fact.name)
+    if isinstance(fact, Real | Name | Enum | Command | None) or fact == "":
+        return fact
+    return phrase(_WITHHELD)
