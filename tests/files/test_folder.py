@@ -26,7 +26,7 @@ def test_only_what_an_earlier_run_wrote_is_replaced(tmp_path):
     write(tmp_path, b="3")  # from two runs ago
     (tmp_path / "a").write_text("edited")
     before = content(tmp_path)
-    for name, why in (("mine", "did not write"), ("a", "changes made to a")):
+    for name, why in (("mine", "your own work: mine"), ("a", "changes made to a")):
         with pytest.raises(InputError, match=why):
             write(tmp_path, b="4", **{name: "4"})
     assert content(tmp_path) == before and before["b"] == b"3"
@@ -35,7 +35,7 @@ def test_only_what_an_earlier_run_wrote_is_replaced(tmp_path):
 def test_a_users_own_file_is_refused_before_the_work(command, tmp_path):
     (tmp_path / "q.csv").write_text("my work")
     status, _, error = command("discover", "unread.csv", "--out", tmp_path)
-    assert status == 2 and "overwrite q.csv" in error
+    assert status == 2 and "work: q.csv" in error
     require_folder(tmp_path, "count")  # which writes no Q
 
 

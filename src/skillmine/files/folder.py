@@ -117,7 +117,7 @@ def _require_replaceable(folder: Path, names: Collection[str], earlier: dict[str
     # The archive is nobody's own work, so a damaged one may go.
     if own := [name for name in there if name not in (*earlier, ARCHIVE)]:
         raise _refusal(
-            "Writing to '{place}' would overwrite {names}, which skillmine did not write. Move "
+            "Writing to '{place}' would overwrite an input or your own work: {names}. Move "
             "{names:?it/them}, or choose",
             place=folder,
             names=own,

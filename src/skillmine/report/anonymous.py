@@ -23,7 +23,7 @@ _WITHHELD_NOTE = Note(
 )
 _FIELDS = (
     *("command", "model", "verdict", "skills", "seed", "mastery_scale", "saved_model"),
-    *("headline", "advice", "sections", "statistics", "attachments"),
+    *("headline", "advice", "sections", "attachments"),
     *(*TABLE_FIELDS, "tables", "given_q"),
 )
 _ANSWER_FIELDS = ("items", "student", "item", "share", "full_marks", "wording")
@@ -58,10 +58,20 @@ def without_names(findings: Findings, sample: Sample | None) -> tuple[Findings, 
         )
     shown = Findings(
         warnings=tuple(dict.fromkeys(changed.warnings)),
+        statistics=_figures(changed.statistics, numbers),
         responses=sample.responses if sample else None,
         **{name: getattr(changed, name) for name in _FIELDS},
     )
     return shown, sample
+
+
+def _figures(value: Any, numbers: Mapping[str, str]) -> Any:
+    """A statistic may be one of the product's words, but text in a list is the file's."""
+    if isinstance(value, Mapping):
+        return {key: _figures(inner, numbers) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_shown(v, numbers) if isinstance(v, str) else _figures(v, numbers) for v in value]
+    return value
 
 
 def _shown(fact: Any, numbers: Mapping[str, str]) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Note
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_with_record
@@ -51,7 +52,8 @@ def read(data: Source, **reading: Unpack[ReadOptions]) -> Result:
         clean = pd.DataFrame(responses.matrix(), responses.students, list(responses.items))
     set_aside = {why: list(names) for why, names in record.set_aside.items()}
     reasons = tuple(
-        f"{why[0].upper()}{why[1:]}: {listed(names, 12)}." for why, names in set_aside.items()
+        Note("set-aside", "{why}: {names:12}.", why=why[0].upper() + why[1:], names=names)
+        for why, names in set_aside.items()
     )
     findings = Findings(
         command="read",
