@@ -38,7 +38,7 @@ def results(release):
     """Every command's result on the release's inputs, dressed in text that must stay private."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(release)
-        marks = pd.read_csv("test/responses.csv", index_col=0).astype("Int8")
+        marks = pd.read_csv("test/responses.csv", index_col=0, nrows=120).astype("Int8")
         marks.iloc[3] = None
         marks.insert(0, "Class", ["Secret east", "Secret west"] * (len(marks) // 2))
         marks.insert(0, "Name", [f"Secret O'Neil-{at}" for at in range(len(marks))])

@@ -1,13 +1,14 @@
 """The cells of a worksheet as XML.
 
-XlsxWriter lays out the workbook, but takes ten times as long as this to write a cell. Here a cell
-can only be a number, a truth value or text, so no name can become a formula.
+XlsxWriter lays out the workbook. Its own `write_row`, in `constant_memory` mode, took 6.5 CPU
+seconds over a million cells where this takes 1.2, which would add a tenth to a large `discover`.
+Here a cell can only be a number, a truth value or text, so no name can become a formula.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,30 +20,28 @@ _CELLS_AT_ONCE = 100_000
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-class Cells(NamedTuple):
-    table: pd.DataFrame
-    heading_style: int
-    column_styles: Sequence[int]
+def filled_sheet(blank_sheet: str, table: pd.DataFrame) -> Iterator[str]:
+    """Yield, in pieces, a worksheet's XML with the table in place of its blank cells.
 
-
-def filled_sheet(empty_sheet: str, cells: Cells) -> Iterator[str]:
-    """Yield, in pieces, a worksheet's XML with these cells in place of its own."""
-    rows, columns = cells.table.shape
-    before, after = re.split(r"<sheetData/>|<sheetData>.*</sheetData>", empty_sheet)
+    The first of those has the style of the headings, and each of the others that of a column.
+    """
+    rows, columns = table.shape
+    before, blanks, after = re.split("</?sheetData>", blank_sheet)
+    heading, *styles = re.findall(r'<c r="\w+"( s="\d+")?', blanks)
     last = f"{xl_col_to_name(max(columns - 1, 0))}{rows + 1}"
     yield re.sub(r"<dimension [^>]*>", f'<dimension ref="A1:{last}"/>', before) + "<sheetData>"
-    headings = (_content(str(name)) for name in cells.table.columns)
-    yield _row_pattern([cells.heading_style] * columns).format(1, *headings)
-    pattern, step = _row_pattern(cells.column_styles), _CELLS_AT_ONCE // (columns + 1) + 1
+    headings = (_content(str(name)) for name in table.columns)
+    yield _row_pattern([heading] * columns).format(1, *headings)
+    pattern, step = _row_pattern(styles), _CELLS_AT_ONCE // (columns + 1) + 1
     for start in range(0, rows, step):
-        contents = [_contents(v) for _, v in cells.table.iloc[start : start + step].items()]
+        contents = [_contents(v) for _, v in table.iloc[start : start + step].items()]
         yield "".join(map(pattern.format, range(start + 2, rows + 2), *contents)) if columns else ""
     yield "</sheetData>" + after
 
 
-def _row_pattern(styles: Sequence[int]) -> str:
+def _row_pattern(styles: Sequence[str]) -> str:
     cells = (
-        f'<c r="{xl_col_to_name(at)}{{0}}" s="{style}"{{{at + 1}}}</c>'
+        f'<c r="{xl_col_to_name(at)}{{0}}"{style}{{{at + 1}}}</c>'
         for at, style in enumerate(styles)
     )
     return f'<row r="{{0}}">{"".join(cells)}</row>'

@@ -2,7 +2,7 @@
 
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
@@ -10,7 +10,7 @@ import xlsxwriter
 
 from skillmine.core.findings import Findings
 from skillmine.report import palette
-from skillmine.report.sheet_xml import Cells, filled_sheet
+from skillmine.report.sheet_xml import filled_sheet
 from skillmine.report.tables import PERCENTAGES, flat
 
 MOST_CELLS = 1_000_000  # on a sheet, which then takes about a second to write
@@ -28,25 +28,39 @@ _LOOKS: dict[str, dict[str, Any]] = {
 }
 
 
+class _Sheet(NamedTuple):
+    title: str
+    table: pd.DataFrame
+    columns: list[tuple[int, str]]  # width and look
+    filtered: bool = True
+    shaded: bool = False
+
+
 def write_workbook(findings: Findings, path: Path) -> None:
-    tables, notes = {}, []
+    sheets, notes = [], []
     for name, table in findings.named_tables().items():
         shown = flat(table.iloc[: MOST_CELLS // (table.shape[1] + 1)]).iloc[:, :_MOST_COLUMNS]
         cut = len(shown) < len(table) or shown.shape[1] < table.shape[1]
         title = f"{name[:24]} (part)" if cut else name[:31]
-        tables[title] = shown
+        columns = [_column(str(heading), values) for heading, values in shown.items()]
+        shaded = name in _SHADED and findings.verdict != "no-structure"
+        sheets.append(_Sheet(title, shown, columns, shaded=shaded))
         if cut:
             notes.append(
                 f"The sheet '{title}' holds the first {len(shown):,} of {len(table):,} rows and "
                 f"{shown.shape[1]:,} columns. {name}.csv has them all."
             )
-    tables = {"summary": _summary(findings, notes), **tables}
-    layout, sheets = _laid_out(tables, shaded=findings.verdict != "no-structure")
-    with ZipFile(layout) as empty, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as book:
-        for part in empty.namelist():
-            text = empty.read(part).decode()
+    summary = _summary(findings, notes)
+    sheets.insert(0, _Sheet("summary", summary, [(26, "label"), (100, "prose")], filtered=False))
+    tables = {f"xl/worksheets/sheet{n}.xml": sheet.table for n, sheet in enumerate(sheets, 1)}
+    with (
+        ZipFile(_laid_out(sheets)) as blank,
+        ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as book,
+    ):
+        for part in blank.namelist():
+            text = blank.read(part).decode()
             with book.open(part, "w") as file:
-                for piece in filled_sheet(text, sheets[part]) if part in sheets else [text]:
+                for piece in filled_sheet(text, tables[part]) if part in tables else [text]:
                     file.write(piece.encode())
 
 
@@ -68,28 +82,20 @@ def _summary(findings: Findings, notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(stated, columns=["skillmine", findings.command], dtype=object)
 
 
-def _laid_out(tables: dict[str, pd.DataFrame], *, shaded: bool) -> tuple[BytesIO, dict[str, Cells]]:
-    """Return a workbook of empty, formatted sheets, and the cells for each of its parts."""
-    layout, columns = BytesIO(), {}
+def _laid_out(sheets: list[_Sheet]) -> BytesIO:
+    """Return a formatted workbook whose only cells are the blanks that `filled_sheet` expects."""
+    layout = BytesIO()
     with xlsxwriter.Workbook(layout, {"in_memory": True}) as book:
         looks = {name: book.add_format(look) for name, look in _LOOKS.items()}
-        for title, table in tables.items():
+        for title, table, columns, filtered, shaded in sheets:
             sheet = book.add_worksheet(title)
-            sheet.write_blank(0, 0, None, looks["heading"])  # a format is kept only if used
-            if title == "summary":
-                columns[title] = [(26, "label"), (100, "prose")]
-            else:
-                columns[title] = [_column(str(name), values) for name, values in table.items()]
-                _as_table(sheet, *table.shape, shaded and title.removesuffix(" (part)") in _SHADED)
-            for at, (width, look) in enumerate(columns[title]):
+            sheet.write_blank(0, 0, None, looks["heading"])
+            for at, (width, look) in enumerate(columns):
                 sheet.set_column(at, at, width, looks[look])
-    style = {name: look.xf_index or 0 for name, look in looks.items()}
-    return layout, {
-        f"xl/worksheets/sheet{number}.xml": Cells(
-            table, style["heading"], [style[look] for _, look in columns[title]]
-        )
-        for number, (title, table) in enumerate(tables.items(), start=1)
-    }
+                sheet.write_blank(1, at, None, looks[look])
+            if filtered:
+                _as_table(sheet, *table.shape, shaded)
+    return layout
 
 
 def _column(name: str, values: pd.Series) -> tuple[int, str]:
