@@ -8,9 +8,13 @@ SEVERAL = 2.5  # there is more than one ability
 # Probabilities
 SURE = 0.9  # a finding is stated without a caveat
 SOUND_ACCURACY = 0.8  # of judging a student on a skill, for the skill to be solid
+LIKELY = 0.5  # a doubt that is cheap to settle, as about a key, is raised
+FALSE_DISCOVERIES = 0.05  # the share of the items flagged as biased that may be fair
 
 # Sizes
 FEWEST_STUDENTS = 50  # on a typical item, to call a pattern of skills clear or to repair one
+FEWEST_FOR_KEYS = 10  # answers to an item, to doubt its key
+SMALLEST_GROUP = 10  # students: the figures of fewer could identify one of them
 ITEMS_PER_SKILL = 2  # one item alone cannot tell its skill from its own slips and guesses
 
 SOLID_SHARE = 2 / 3  # of the skills, for a clear verdict

@@ -17,7 +17,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.responses import Responses
 
 _BLOCK = 250_000  # answers at a time, which bounds the memory
-_FACTOR_STEPS = 30
+_FACTOR_STEPS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Classical:
 
     @property
     def alpha(self) -> float:
-        return float(self._alpha({name: np.sum(sums) for name, sums in self._sums.items()}))
+        return float(self._alpha({name: sums.sum() for name, sums in self._sums.items()}))
 
     @property
     def alpha_without(self) -> Floats:
@@ -161,6 +161,11 @@ def _first_attempts(responses: Responses) -> Responses:
     pair = responses.student.astype(np.int64)
     pair *= len(responses.items)
     pair += responses.item
-    if (pair[1:] > pair[:-1]).all() or np.diff(np.sort(pair)).all():
+    if (pair[1:] > pair[:-1]).all():
         return responses
-    return responses.of_answers(np.unique(pair, return_index=True)[1])
+    order = pair.argsort(kind="stable")
+    pair.sort()
+    first = np.ones(len(pair), dtype=bool)
+    first[order[1:][pair[1:] == pair[:-1]]] = False
+    del pair, order  # together larger than the copy that follows
+    return responses if first.all() else responses.of_answers(first)

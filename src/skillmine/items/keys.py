@@ -1,89 +1,142 @@
-"""Faulty items that show without any model of skills."""
+"""Faulty items that show without any model of skills.
+
+Whatever is marked right has a curve: how often it is chosen, against the students' level on the
+other items. Accounts of that curve compete by their marginal likelihood. A right option's curve
+resembles those of the rest of the test, or now and then is flat. Where the options are known, each
+is tried as the key. Otherwise the curve is compared with what is usual for a wrong option.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import ndtri
+from scipy.special import gammaln, logsumexp, ndtr, ndtri, softmax
 
-from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core import thresholds
+from skillmine.core.arrays import Bools, Floats
 from skillmine.core.responses import Responses
+from skillmine.items.classical import Classical
+from skillmine.items.options import Options, cross_table
 
-_FEWEST_ANSWERS = 12
-_FALSE_ALARMS = 0.05  # for the whole test
-_FALSE_PARTNERS = 0.01  # for each item
-_CHANCE = 0.3  # a wrong option of a multiple-choice question seldom draws more than this
+# A curve is a success rate, as a probit, and a biserial correlation with the level.
+_LEVELS = np.linspace(-2.5, 2.5, 11)
+_EASE, _BISERIAL = (
+    axis.ravel() for axis in np.meshgrid(np.linspace(-3, 3, 31), np.linspace(-0.9, 0.9, 25))
+)
+_CURVES = ndtr((_EASE + _BISERIAL * _LEVELS[:, None]) / np.sqrt(1 - _BISERIAL**2))
+_LOG_RIGHT, _LOG_WRONG = np.log(np.clip([_CURVES, 1 - _CURVES], 1e-3, 1))
+_MOST_WEIGHT = 400  # answers to an item: more would weigh the curves' small misfits as faults
+_ROWS_AT_ONCE = 2_000
+
+# Prior odds against a sound item. With bare marks, the item may have no key at all.
+_FLAT, _OTHER_OPTION, _MISKEYED = 0.03, 0.06, 0.01
+_POOR = 0.2  # the usual bar for a biserial correlation
+_LURES = 2.0  # the Dirichlet prior's weight on each wrong option
+
+
+class KeyCheck(NamedTuple):
+    miskeyed: Bools  # (items,)
+    likely_key: list[str]  # empty unless the item is mis-keyed and its options are known
+    flat: Bools  # stronger students do little better
+
+
+def check_keys(classical: Classical) -> KeyCheck:
+    options = Options.of(classical.responses)
+    seen, right, chose = _counts(classical, options)
+    answers = seen.sum(axis=1)
+    enough = answers >= thresholds.FEWEST_FOR_KEYS
+    if enough.sum() < 3:  # no test to compare an item with
+        return KeyCheck(enough & False, [""] * len(answers), enough & False)
+    rate = (right.sum(axis=1) + 0.5) / (answers + 1)
+    sound, flat, lure = _priors(rate[enough], classical.discrimination[enough], answers[enough])
+    weight = _MOST_WEIGHT / answers.clip(_MOST_WEIGHT)[:, None]
+    seen, right, chose = seen * weight, right * weight, chose * weight[options.item]
+
+    accounts = np.column_stack([sound, flat, _MISKEYED * lure])
+    chances = softmax(_log_evidence(right, seen, accounts), axis=1)
+    varies = enough & np.isfinite(classical.discrimination)
+    doubt = np.where(varies, chances[:, 2], 0)
+
+    # Guessing alone gives a right option some takers, so it is seldom chosen by almost nobody.
+    keyed = (sound + flat) * (ndtr((_EASE + 1) / 0.3) + 0.05)
+    odds = _log_odds_as_key(options, chose, right, seen, keyed[:, None])
+    likely_key, ends = [""] * len(answers), [*options.first[1:], len(odds)]
+    for item in np.unique(options.item[enough[options.item]]):
+        own = odds[options.first[item] : ends[item]]
+        doubt[item] = softmax([0, logsumexp(own)])[1]
+        if doubt[item] > thresholds.LIKELY:
+            likely_key[item] = options.text[options.first[item] + own.argmax()]
+    unsound = varies & (1 - chances[:, 0] > thresholds.SURE)
+    return KeyCheck(doubt > thresholds.LIKELY, likely_key, unsound)
 
 
 def looks_miskeyed(responses: Responses) -> Bools:
-    """Say for each item whether its answer key deserves a second look.
+    return check_keys(Classical.of(responses)).miskeyed
 
-    Such an item follows the rest of the test clearly less than a typical item of its difficulty
-    would. Besides, either stronger students do worse on it, or few students get it right and
-    stronger ones do no better, nor do those who did well on any one other item. A test whose
-    items are unrelated gives no evidence about keys.
+
+def _counts(classical: Classical, options: Options) -> tuple[Floats, Floats, Floats]:
+    """Count at each level each item's answers and marks, and each option's takers."""
+    shape = len(classical.mean), len(_LEVELS)
+    seen, right, chose = np.zeros(shape), np.zeros(shape), np.zeros((len(options.item), shape[1]))
+    for block, level in classical.rest_levels():
+        part = classical.responses.of_answers(block)
+        band = np.digitize(level, (_LEVELS[1:] + _LEVELS[:-1]) / 2)
+        seen += cross_table(part.item, band, shape)
+        right += cross_table(part.item, band, shape, part.share)
+        # An option that earned marks is no rival to the key.
+        chose += options.counts(part.of_answers(part.share == 0), band[part.share == 0], shape[1])
+    return seen, right, chose
+
+
+def _priors(rate: Floats, correlation: Floats, answers: Floats) -> list[Floats]:
+    """Return priors over the curves of a sound item, a flat one and a wrong option.
+
+    They follow this test's own items, and lean on what is usual where items or students are few.
     """
-    rate = np.nan_to_num(responses.success_rate())
-    correlation, answers = _correlation_with_rest(responses, rate)
-    usable = (answers >= _FEWEST_ANSWERS) & (answers * np.minimum(rate, 1 - rate) >= 1.5)
-    if usable.sum() < 4:
-        return np.zeros(len(rate), dtype=bool)
-    correlation, rate, precision = correlation[usable], rate[usable], np.sqrt(answers[usable] - 3)
-
-    # Very easy and very hard items correlate less at the same quality: this is the biserial factor.
-    ceiling = np.exp(-(ndtri(rate) ** 2) / 2) / np.sqrt(2 * np.pi * rate * (1 - rate))
-    expected = np.median(correlation / ceiling) * ceiling
-    evidence, due = np.arctanh(np.clip([correlation, expected], -0.99, 0.99)) * precision
-    related = np.median(evidence) * np.sqrt(len(evidence)) > 4
-    shortfall, unusual = due - evidence, -ndtri(_FALSE_ALARMS / len(evidence))
-    backwards = (evidence < -2) & (shortfall > unusual)
-    # A sound but hard item can look like this too, so it takes a standard error more.
-    flat = (evidence < 2) & (evidence < due / 5)
-    unanswerable = (rate < _CHANCE) & flat & (shortfall > unusual + 1)
-
-    flagged, doubtful = np.zeros((2, len(usable)), dtype=bool)
-    flagged[usable], doubtful[usable] = related & backwards, related & unanswerable & ~backwards
-    if doubtful.any():
-        flagged[doubtful] = ~_has_partner(responses, np.flatnonzero(doubtful), ~flagged)
-    return flagged
+    ease = ndtri(rate)
+    biserial = correlation * np.sqrt(2 * np.pi * rate * (1 - rate)) * np.exp(ease**2 / 2)
+    known = np.isfinite(biserial)
+    trust = answers[known].sum() / (answers[known].sum() + 60)
+    typical = trust * np.median(biserial[known] if known.any() else 0) + (1 - trust) * 0.35
+    centre = (ease.sum() + 3 * 0.3) / (len(ease) + 3)
+    spread = np.sqrt((((ease - centre) ** 2).sum() + 5 * 0.6**2) / (len(ease) + 5))
+    like_the_rest = _log_t(_EASE, centre, spread)
+    right = softmax(like_the_rest + _log_t(_BISERIAL, typical, 0.13))
+    right += _FLAT * softmax(like_the_rest - (_BISERIAL / 0.07) ** 2 / 2)
+    lure = softmax(_log_t(_EASE, -1.1, 0.7) + _log_t(_BISERIAL, -0.6 * typical, 0.17))
+    # Where no item discriminates much, none is singled out for that.
+    flat = min(_POOR, typical - _POOR) > _BISERIAL
+    return [right * ~flat, right * flat, lure]
 
 
-def _has_partner(responses: Responses, items: Ints, trusted: Bools) -> Bools:
-    """Say for each of `items` whether success on it clearly goes with success on a trusted item.
-
-    Such a pair shares some rare knowledge, which the rest of the test need not reflect. The test
-    is Fisher's exact one, since a handful of students decide it.
-    """
-    from scipy.stats import hypergeom  # slow to import, and seldom needed
-
-    shape = len(responses.students), len(responses.items)
-    # 1 for a wrong answer and 2 for a right one, so that a blank differs from both
-    marks = (responses.share > 0.5).astype(np.int8) + 1
-    by_student = csr_array((marks, (responses.student, responses.item)), shape=shape)
-    by_item, found = by_student.tocsc(), []
-    for item in items:
-        own = slice(by_item.indptr[item], by_item.indptr[item + 1])
-        rows = by_student[by_item.indices[own]]
-        here, there = np.repeat(by_item.data[own], np.diff(rows.indptr)) == 2, rows.data == 2
-        seen, first, second, both = (
-            np.bincount(rows.indices[among], minlength=shape[1])
-            for among in (slice(None), here, there, here & there)
-        )
-        others = trusted & (both > 0) & (np.arange(shape[1]) != item)
-        counts = both[others] - 1, seen[others], first[others], second[others]
-        found.append(hypergeom.sf(*counts).min(initial=1) * shape[1] < _FALSE_PARTNERS)
-    return np.array(found)
+def _log_t(values: Floats, centre: float, scale: float) -> Floats:
+    """Student's t with 12 degrees of freedom, whose tails allow for an unusual item."""
+    return -6.5 * np.log1p(((values - centre) / scale) ** 2 / 12)
 
 
-def _correlation_with_rest(responses: Responses, rate: Floats) -> tuple[Floats, Floats]:
-    """Correlate each item with how its students did on their other items; count those students."""
-    student, item = responses.student, responses.item
+def _log_evidence(right: Floats, seen: Floats, priors: Floats) -> Floats:
+    """Return the log marginal likelihood of each row of counts under each column of priors."""
+    evidence = np.empty((len(right), priors.shape[1]))
+    for start in range(0, len(right), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        log_likelihood = right[rows] @ _LOG_RIGHT + (seen[rows] - right[rows]) @ _LOG_WRONG
+        peak = log_likelihood.max(axis=1, keepdims=True)
+        evidence[rows] = np.log(np.exp(log_likelihood - peak) @ priors + 1e-300) + peak
+    return evidence
 
-    def total(values: Floats | Bools) -> Floats:
-        return np.bincount(item, values, len(rate)).astype(float)
 
-    # Measured against each item's own rate, so that an easy booklet does not pass for ability.
-    surplus = responses.share - rate[item]
-    others = responses.answers_per_student()[student] - 1
-    rest = (np.bincount(student, surplus)[student] - surplus) / np.maximum(others, 1)
-    rest -= (total(rest) / np.maximum(responses.answers_per_item(), 1))[item]
-    spread = np.sqrt(total(surplus**2) * total(rest**2))
-    return total(surplus * rest) / np.maximum(spread, 1e-12), total(others > 0)
+def _log_odds_as_key(
+    options: Options, chose: Floats, right: Floats, seen: Floats, prior: Floats
+) -> Floats:
+    """Weigh each option against the given key. Those who miss a key divide among the others."""
+    takers = chose.sum(axis=1)
+    rival = (takers > 0) & ~options.is_key
+    rivals = np.bincount(options.item, rival)[options.item].clip(1)
+    answers = seen.sum(axis=1)[options.item]
+
+    def as_key(counts: Floats) -> Floats:
+        took = counts.sum(axis=1)
+        division = -gammaln(took + _LURES) - gammaln(answers - took + _LURES * rivals)
+        return _log_evidence(counts, seen[options.item], prior)[:, 0] + division
+
+    odds = as_key(chose) - as_key(right[options.item]) + np.log(_OTHER_OPTION / rivals)
+    return np.where(rival, odds, -np.inf)

@@ -1,0 +1,171 @@
+"""Groups of students, and the table of bias that every test of it fills in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import thresholds
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Note, Option
+from skillmine.core.responses import Responses
+from skillmine.files.names import spelling
+
+
+class Bias(StrEnum):
+    """The flags of dif.csv, which speak of the row's group."""
+
+    HARDER = "harder for this group"
+    EASIER = "easier for this group"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Groups:
+    """The groups that are large enough to show. The first is the reference; the rest are focal.
+
+    A smaller group is not even named, since its name may be a student's.
+    """
+
+    names: pd.Index
+    member: Ints  # (students,) position in `names`; -1 if withheld, blank or absent
+    withheld: int  # students in groups that are too small
+    blank: int  # students who answered and have no group
+
+    @classmethod
+    def of(cls, responses: Responses, column: str, reference: str | None = None) -> Self:
+        """Group the students who answered. By default the largest group is the reference."""
+        assert responses.groups is not None  # reading has refused a file without the column
+        answered = responses.answers_per_student() > 0
+        cells = responses.groups[column].where(answered).dropna().astype(str).str.strip()
+        forms = cells.map({text: spelling(text) for text in cells.unique()})
+        sizes = forms.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        shown = sizes.index[sizes >= thresholds.SMALLEST_GROUP]
+        names = cells.groupby(forms).min()
+        if reference is not None:
+            if (form := spelling(str(reference).strip())) not in shown:
+                raise InputError(
+                    "{option} must name a group of at least {least} students under {column!r}. "
+                    + ("Those are {names!r}." if len(shown) else "There is none."),
+                    option=Option("reference", str(reference)),
+                    least=thresholds.SMALLEST_GROUP,
+                    column=column,
+                    names=names[shown],
+                )
+            shown = shown.drop(form).insert(0, form)
+        member = shown.get_indexer(pd.Index(forms.reindex(responses.students)))
+        return cls(
+            names=pd.Index(names[shown], dtype=str, name="group"),
+            member=member,
+            withheld=len(cells) - int((member >= 0).sum()),
+            blank=int(answered.sum()) - len(cells),
+        )
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.member[self.member >= 0], minlength=len(self.names))
+
+    def means(self, figures: pd.DataFrame) -> pd.DataFrame:
+        """Return groups.csv from student x skill figures: each group's means, with their errors.
+
+        The errors are those of sampling students, and take the figures as exact.
+        """
+        kept = self.member >= 0
+        by_group = figures[kept].groupby(self.member[kept])
+        return self.table(figures.columns, by_group.mean().to_numpy(), by_group.sem().to_numpy())
+
+    def table(self, skills: pd.Index, mastery: Floats, standard_error: Floats) -> pd.DataFrame:
+        """Return groups.csv from group x skill figures."""
+        return pd.DataFrame(
+            {
+                "group": self.names.repeat(len(skills)),
+                "students": self.sizes.repeat(len(skills)),
+                "skill": np.tile(skills, len(self.names)),
+                "mastery": mastery.ravel(),
+                "standard_error": standard_error.ravel(),
+            }
+        )
+
+    def dif_table(
+        self,
+        items: pd.Index,
+        *,
+        effect: Floats,
+        standard_error: Floats,
+        p_value: Floats,
+        matters: Bools,
+        columns: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Return dif.csv from focal group x item figures, which are NaN where there is no test.
+
+        An effect is negative where the item is harder for the focal group. It is flagged if it
+        is large enough to matter, and stands after the correction for many tests.
+        """
+        adjusted = adjusted_p_values(p_value.ravel())
+        biased = matters.ravel() & (adjusted < thresholds.FALSE_DISCOVERIES)
+        direction = np.where(effect.ravel() < 0, str(Bias.HARDER), str(Bias.EASIER))
+        table = {
+            "item": np.tile(items, len(self.names[1:])),
+            "group": self.names[1:].repeat(len(items)),
+            "reference": self.names[:1].repeat(effect.size),
+            "effect": effect.ravel(),
+            "standard_error": standard_error.ravel(),
+            **{name: np.ravel(values) for name, values in (columns or {}).items()},
+            "p_value": p_value.ravel(),
+            "adjusted_p_value": adjusted,
+            "flag": np.where(biased, direction, ""),
+        }
+        return pd.DataFrame(table)
+
+    def warnings(self) -> tuple[Note, ...]:
+        notes = (
+            self.withheld
+            and Note(
+                "small-groups",
+                "The comparison of groups leaves out {students:#student} in groups of fewer than "
+                "{least}, whose figures could identify someone.",
+                students=self.withheld,
+                least=thresholds.SMALLEST_GROUP,
+            ),
+            self.blank
+            and Note(
+                "no-group",
+                "The comparison of groups leaves out {students:#student} with no group.",
+                students=self.blank,
+            ),
+            len(self.names) < 2
+            and Note(
+                "too-few-groups",
+                "No question was tested for bias, which takes two groups of at least {least}.",
+                least=thresholds.SMALLEST_GROUP,
+            ),
+        )
+        return tuple(note for note in notes if isinstance(note, Note))
+
+
+def bias_notes(dif: pd.DataFrame) -> tuple[Note, ...]:
+    """Return a note for each group and direction in which items are flagged."""
+    return tuple(
+        Note(
+            "biased-items",
+            "{items} {items:?is/are} {harder:?harder/easier} for the group {group!r} than for "
+            "equally able students in {reference!r}. Have the wording reviewed.",
+            items=Item.each(rows["item"]),
+            harder=flag == Bias.HARDER,
+            group=group,
+            reference=rows["reference"].iloc[0],
+        )
+        for (group, flag), rows in dif[dif["flag"] != ""].groupby(["group", "flag"], sort=False)
+    )
+
+
+def adjusted_p_values(p_values: Floats) -> Floats:
+    """Apply Benjamini and Hochberg's correction. A NaN is no test, and stays NaN."""
+    falling = np.argsort(-p_values)[: np.isfinite(p_values).sum()]
+    adjusted = np.full(len(p_values), np.nan)
+    scaled = p_values[falling] * len(falling) / np.arange(len(falling), 0, -1)
+    adjusted[falling] = np.minimum.accumulate(scaled)
+    return adjusted

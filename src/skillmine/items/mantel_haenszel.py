@@ -1,0 +1,79 @@
+"""Bias between groups of students who have the same total score (Holland and Thayer 1988).
+
+With part marks the test is Mantel's (1963), and a mark counts as that share of a right answer.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from skillmine.core.arrays import Floats, Ints
+from skillmine.items.classical import Classical
+from skillmine.items.groups import Groups
+from skillmine.items.options import cross_table
+
+_DELTA = -2.35  # from a log odds ratio to the ETS delta scale
+_MODERATE, _LARGE = 1.0, 1.5  # the ETS classes B and C, in deltas
+
+
+def mantel_haenszel(classical: Classical, groups: Groups) -> pd.DataFrame:
+    """Return dif.csv, comparing each group with the reference."""
+    responses, stratum = classical.responses, _strata(classical)
+    shape = len(responses.items), int(stratum.max()) + 1
+    by_group = pd.Series(responses.share).groupby(groups.member[responses.student]).indices
+
+    def sums(group: int) -> Floats:
+        """Return the item x stratum numbers of answers, sums of marks and sums of their squares."""
+        own = responses.of_answers(np.asarray(by_group[group]))
+        cells = own.item, stratum[own.student], shape
+        return np.array([cross_table(*cells, own.share**power) for power in range(3)])
+
+    reference = sums(0) if len(groups.names) else np.zeros(0)
+    tests = [_compare(reference, sums(focal)) for focal in range(1, len(groups.names))]
+    log_odds, error, chi_square = np.reshape(tests, (-1, 3, shape[0])).transpose(1, 0, 2)
+    effect, error, p_value = _DELTA * log_odds, -_DELTA * error, chdtrc(1, chi_square)
+    moderate = (abs(effect) >= _MODERATE) & (p_value < 0.05)
+    large = moderate & (abs(effect) >= _LARGE) & (abs(effect) - 1.645 * error > _MODERATE)
+    ets_class = np.select([np.isnan(p_value), large, moderate], ["", "C", "B"], "A")
+    return groups.dif_table(
+        responses.items,
+        effect=effect,
+        standard_error=error,
+        p_value=p_value,
+        matters=moderate,
+        columns={"ets_class": ets_class, "chi_square": chi_square},
+    )
+
+
+def _strata(classical: Classical) -> Ints:
+    """Number the total scores, to the nearest mark. No item needs more strata than answers."""
+    marks = classical.responses.full_marks
+    scores = np.nan_to_num(classical.scores) / min(marks.min(), 1)
+    stratum = np.unique(np.floor(scores + 0.501), return_inverse=True)[1]
+    most = max(len(classical.responses.item) // len(marks), 10)
+    return np.asarray(stratum * most // max(stratum.max() + 1, most))
+
+
+def _compare(reference: Floats, focal: Floats) -> list[Floats]:
+    """Return each item's log odds ratio, its standard error, and the chi-square."""
+    (n_reference, a, _), (n_focal, c, _) = reference, focal
+    b, d = n_reference - a, n_focal - c
+    count, marks, squares = reference + focal
+    n = count.clip(1)
+    scale = n_reference * n_focal / (n * (n - 1).clip(1))
+    variance = (scale * (squares - marks**2 / n)).sum(axis=1)
+    variance = np.where(variance > 1e-6, variance, np.nan)
+    if_all_or_none = (scale * (marks - marks**2 / n)).sum(axis=1)
+    # Half an answer corrects for continuity, which part marks have little need of.
+    correction = 0.5 * np.isclose(variance, if_all_or_none)
+    gap = abs((a - n_reference * marks / n).sum(axis=1))
+    chi_square = np.where(gap >= correction, gap - correction, gap) ** 2 / variance
+
+    for_reference, for_focal, agree = a * d / n, b * c / n, (a + d) / n
+    # Where one group never outdoes the other the ratio is infinite; a quarter keeps it finite.
+    r, s = for_reference.sum(axis=1), for_focal.sum(axis=1)
+    r, s = (np.where(np.isnan(variance), np.nan, each + 0.25 * (r * s == 0)) for each in (r, s))
+    # Robins, Breslow and Greenland (1986)
+    weight = agree / r[:, None] + (1 - agree) / s[:, None]
+    spread = (weight * (for_reference / r[:, None] + for_focal / s[:, None])).sum(axis=1) / 2
+    return [np.log(r / s), np.sqrt(spread * variance / if_all_or_none), chi_square]
