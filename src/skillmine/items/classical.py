@@ -17,7 +17,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.responses import Responses
 
 _BLOCK = 250_000  # answers at a time, which bounds the memory
-_FACTOR_STEPS = 15
+_MOST_STEPS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +97,14 @@ class Classical:
         seen = coo_array((np.ones(len(points), np.float32), where), shape)
         variance = np.nan_to_num(_ratio(self._sums["squares"], answers))
         loading = np.sqrt(variance) / 2
-        for _ in range(_FACTOR_STEPS):
+        for _ in range(_MOST_STEPS):
             start = loading.astype(np.float32)
             products = deviations.T @ (deviations @ start) - self._sums["squares"] * loading
             squares = seen.T @ (seen @ start**2) - answers * loading**2
             best = np.nan_to_num(_ratio(products, squares))
             loading = (loading + best.clip(-np.sqrt(variance), np.sqrt(variance))) / 2
+            if np.allclose(loading, start, atol=1e-4):
+                break
         taken = answers / self.students
         common = (taken @ loading) ** 2
         return float(common / (common + taken @ (variance - loading**2)))
