@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from harness import timed
 
-from skillmine import Result
+from skillmine.core.findings import Findings
+from skillmine.core.notes import phrase
 from skillmine.core.responses import Responses, numbered
 from skillmine.report.page import report_html
 from skillmine.report.sample import Sample
@@ -31,9 +32,9 @@ def random_result(students, items, skills, answers):
     names = numbered("skill", skills)
     chances = pd.DataFrame(rng.beta(0.1, 0.05 * skills, (items, skills)), responses.items, names)
     mastery = rng.beta(0.3, 0.3, (students, skills)).round(4)
-    return Result(
+    return Findings(
         command="discover",
-        headline="Random figures.",
+        headline=phrase("Random figures."),
         verdict="clear",
         skills=skills,
         q=(chances > 0.5).astype("int8"),

@@ -77,7 +77,8 @@ class Result:
 
     @cached_property
     def _worded(self) -> Findings:
-        return self.findings.with_notes(str)
+        # The report reads the advice by its kinds, to add only what is missing.
+        return replace(self.findings.with_notes(str), advice=self.findings.advice)
 
     def __repr__(self) -> str:
         return summary_text(self._worded)

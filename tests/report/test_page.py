@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from skillmine.core.findings import Role, Section
-from skillmine.core.notes import phrase
+from skillmine.core.notes import Note, phrase
 from skillmine.core.scales import MasteryScale
 from skillmine.report import curves, grids, sample
 from skillmine.report.sample import Sample
@@ -42,9 +42,15 @@ def test_the_advice_names_the_skill_that_most_students_lack(made_up, body):
     assert f"Reteach skill3 first: {lacking:.0%} of" in section(body(result), "verdict")
 
 
-def test_a_commands_own_advice_takes_the_place_of_the_usual(made_up, body):
-    verdict = section(body(made_up(advice=(phrase("Do this."),))), "verdict")
-    assert re.findall("<li>(.*?)</li>", verdict) == ["Do this."]
+def test_a_commands_advice_comes_first_and_is_not_repeated(made_up, body):
+    def steps(*advice, **fields):
+        verdict = section(body(made_up(advice=advice, **fields)), "verdict")
+        return [step.split()[0] for step in re.findall("<li>(.*?)</li>", verdict)]
+
+    assert steps(phrase("Read it.")) == ["Read", "Reteach"]
+    assert steps(Note("reteach", "Revise it.")) == ["Revise"]
+    assert steps(verdict="one-ability") == ["Use"]
+    assert steps(phrase("Read it."), verdict="one-ability") == ["Read"]
 
 
 def test_those_who_need_help_are_those_who_lack_the_skill(made_up, body):

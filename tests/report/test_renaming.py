@@ -146,11 +146,14 @@ def test_anonymous_shows_each_fact_by_its_type(made_up, saved, command, all_text
         file="Pupils.csv",
         cures=[Option("blank", "wrong"), Option("ignore", "Pupil-3's notes")],
     )
-    result = made_up(warnings=(warning,), tables={"log": pd.DataFrame({"student": ["Pupil-2"]})})
+    log = {"student": "Pupil-2", "group": ["Pupils west", "Pupils east"], "option": ["B", "Pupil"]}
+    result = made_up(warnings=(warning,), tables={"log": pd.DataFrame(log)})
     folder = saved(result)
     assert "Pupil" in all_text(folder)
     assert command("rename", folder, "--anonymous")[0] == 0
     assert "Pupil" not in all_text(folder)
+    rows = ["Student 2,Group 1,B", "Student 2,Group 2,[left out]"]
+    assert (folder / "log.csv").read_text().splitlines()[1:] == rows
     assert json.loads((folder / "summary.json").read_text())["warnings"] == [
         "Student 3 and [left out] on q1, 3 times, in [left out]. Try --blank wrong and --ignore."
     ]

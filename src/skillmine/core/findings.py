@@ -28,8 +28,10 @@ TABLE_FIELDS = (
     "comparison",
     "changes",
 )
-# An index or a column with one of these names holds skills; 'student' holds students.
+# An index or a column with one of these names holds skills; 'student' and 'group' hold those.
 SKILL_LABELS = ("skill", "from_skill", "before", "after")
+# These hold other text from the file, which an anonymous result leaves out.
+FILE_TEXT_LABELS = ("name", "option", "likely_key")
 # These tables, by the name of their file, have a column for each skill.
 TABLES_BY_SKILL = (
     "q",
@@ -43,7 +45,6 @@ TABLES_BY_SKILL = (
     "weights",
     "practice",
     "ready",
-    "profiles",
     "skill-correlations",
 )
 

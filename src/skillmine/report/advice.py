@@ -1,6 +1,8 @@
-"""What the reader should do next, where the command has no advice of its own."""
+"""What the reader should do next: the command's advice, then what the report's own tables show."""
 
 from collections.abc import Iterator
+
+import pandas as pd
 
 from skillmine.core.findings import Findings
 from skillmine.core.notes import Item, Note, Skill, phrase
@@ -25,12 +27,17 @@ _WORTH_RETEACHING = 0.25  # of the class
 _MUCH_THE_SAME = 0.03
 
 
-def usual_advice(findings: Findings, mastery: ClassMastery | None) -> Iterator[Note]:
-    if findings.verdict in _BY_VERDICT:
+def next_steps(findings: Findings, mastery: ClassMastery | None) -> Iterator[Note]:
+    """Add whatever the command's advice does not cover."""
+    own = findings.advice
+    yield from own
+    if not own and findings.verdict in _BY_VERDICT:
         yield Note(findings.verdict, _BY_VERDICT[findings.verdict])
-    elif mastery and findings.verdict == "clear":
-        yield from _teaching(mastery)
-    if findings.verdict != "no-structure" and (flagged := flagged_items(findings)):
+    if mastery and findings.verdict == "clear" and "reteach" not in [note.kind for note in own]:
+        yield from _teaching(mastery, findings.tables.get("skills", pd.DataFrame()))
+    covered = {item for note in own for item in note.mentions(Item)}
+    flagged = [item for item in flagged_items(findings) if item not in covered]
+    if flagged and findings.verdict != "no-structure":
         yield Note(
             "flagged", "Look over {items:#flagged question}: {items:4}.", items=Item.each(flagged)
         )
@@ -42,7 +49,7 @@ def flagged_items(findings: Findings) -> list[str]:
     return list(findings.items.index[findings.items["flag"].fillna("") != ""])
 
 
-def _teaching(mastery: ClassMastery) -> Iterator[Note]:
+def _teaching(mastery: ClassMastery, skills: pd.DataFrame) -> Iterator[Note]:
     if not mastery.levels.absolute:
         if mastery.success.notna().any():
             yield Note(
@@ -54,6 +61,8 @@ def _teaching(mastery: ClassMastery) -> Iterator[Note]:
             )
         return
     lacking = mastery.shares()[mastery.levels.low]
+    if "can_be_judged" in skills:
+        lacking = lacking[skills["can_be_judged"][lacking.index]]
     if lacking.empty or lacking.max() < _WORTH_RETEACHING:
         yield Note(
             "small-groups",

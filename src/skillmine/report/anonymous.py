@@ -1,5 +1,7 @@
 """A result made only of what may be shown: numbers, skills, items and the product's own words."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum
 from numbers import Real
@@ -7,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from skillmine.core.findings import TABLE_FIELDS, Findings
+from skillmine.core.findings import FILE_TEXT_LABELS, TABLE_FIELDS, Findings
 from skillmine.core.notes import Command, Name, Note, Option, Student, phrase
 from skillmine.core.responses import Responses, numbered
 from skillmine.report.first_format import MAY_QUOTE, with_text_as_notes
@@ -15,6 +17,7 @@ from skillmine.report.sample import Sample
 from skillmine.report.tables import relabelled
 
 _WITHHELD = "[left out]"
+_CODE = re.compile(r"[A-Za-z]|[-\d./]{1,5}")  # any longer option may be what a student typed
 _WITHHELD_NOTE = Note(
     "withheld",
     "Some remarks are left out, since they may quote the file. To see them without names, run "
@@ -37,14 +40,17 @@ def without_names(findings: Findings, sample: Sample | None) -> tuple[Findings, 
     if students.empty and findings.mastery is not None:  # `score` keeps no answers
         students = findings.mastery.index
     numbers: dict[str, str] = dict(zip(students, numbered("Student ", len(students)), strict=True))
+    groups: dict[str, str] = defaultdict(lambda: f"Group {len(groups) + 1}")
 
     def in_note(note: Note) -> Note:
-        return (
-            _WITHHELD_NOTE if note.kind == MAY_QUOTE else note.mapped(lambda f: _shown(f, numbers))
-        )
+        if note.kind == MAY_QUOTE:
+            return _WITHHELD_NOTE
+        return note.mapped(lambda fact: _shown(fact, numbers))
 
     def in_table(_: str, table: pd.DataFrame) -> pd.DataFrame:
-        return relabelled(table, ("student",), lambda name: numbers.get(name, _WITHHELD))
+        table = relabelled(table, ("student",), lambda name: numbers.get(name, _WITHHELD))
+        table = relabelled(table, ("group",), lambda name: groups[name])
+        return relabelled(table, FILE_TEXT_LABELS, lambda t: t if _CODE.fullmatch(t) else _WITHHELD)
 
     changed = with_text_as_notes(findings).with_notes(in_note).with_tables(in_table)
     if sample and changed.responses:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from skillmine.core.findings import Findings, Role
+from skillmine.core.findings import SKILL_LABELS, Findings, Role
 from skillmine.core.notes import Name, Note, Skill
 from skillmine.core.scales import MasteryScale
 
@@ -53,13 +53,17 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_text_as_notes(findings: Findings) -> Findings:
-    """Make a note of each sentence that is still text, with the skills that it names as facts."""
-    note = _Reader(findings).note
+    """Make a note of each sentence that is still text, with the skills that it names as facts.
+
+    `renaming` and `anonymous` call this too, for as long as any command gives plain text.
+    """
+    note, skills = _Reader(findings).note, {"", *findings.skill_names}
 
     def in_table(_: str, table: pd.DataFrame) -> pd.DataFrame:
         if "known" in (table.index.name, *table.columns[:1]):  # the contingency table
             return table.rename_axis(columns="skill")
         texts = [c for c in _CELLS_WITH_SKILLS if c in table and table[c].dtype.kind == "O"]
+        texts = [c for c in texts if c not in SKILL_LABELS or not table[c].isin(skills).all()]
         return table.assign(**{c: table[c].map(note).astype(object) for c in texts})
 
     responses = findings.responses
@@ -99,9 +103,8 @@ def _could_be_a_word(name: str) -> bool:
 
 
 def _role(title: str, command: str) -> Role:
-    leads = command not in ("check", "fit", "learn") or re.match(
-        "Proposals|Changes|Learning", title
-    )
+    reviews_a_q = command in ("check", "fit", "learn")
+    leads = not reviews_a_q or title.startswith(("Proposals", "Changes", "Learning"))
     return _ROLES.get(title, Role.FINDING if leads else Role.DETAIL)
 
 

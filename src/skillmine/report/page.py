@@ -78,7 +78,7 @@ def report_html(findings: Findings, sample: Sample | None) -> str:
             title=TITLES[findings.command],
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-            steps=findings.advice or list(advice.usual_advice(findings, class_mastery)),
+            steps=list(advice.next_steps(findings, class_mastery)),
             leading_sections=leading,
             technical_sections=[s for s in sections if not any(s is each for each in leading)],
             comparison_is_shown=any(s.role == Role.COMPARISON for s in sections),
