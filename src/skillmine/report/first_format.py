@@ -27,11 +27,11 @@ _ROLES = {"Explanations compared": Role.COMPARISON, "Suggested names": Role.SUGG
 _CELLS_WITH_SKILLS = ("skill", "from_skill", "mastered", "evidence")
 # A name of one word or number, such as 'test', is a name only where those sentences put one.
 _BEFORE = re.compile(
-    r"(^|[:,+] |['(]|\b(Add|Drop|Merge|Split|But|and|but|nor|not|neither|with|without|in|of|on|for"
+    r"(^|[:,+=] |['(]|\b(Add|Drop|Merge|Split|But|and|but|nor|not|neither|with|without|in|of|on|for"
     r"|to|from|off|into|needs?|only|tells|pull|practised|merging|skill) )$"
 )
 _AFTER = re.compile(
-    r"$|[,.;:](\s|$)|[')]| [+(]"
+    r"$|[,.;:](\s|$)|[')]| [+=(]"
     r"| (and|but|nor|with|to|from|off|into|alone|apart|has|are needed|so|may|predicted)\b"
 )
 
