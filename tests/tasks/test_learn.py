@@ -70,6 +70,22 @@ def test_maps_are_compared_with_the_baselines(mended):
     assert (others["behind_best"] > 2 * others["standard_error"]).all()
 
 
+def test_predictions_are_compared_with_the_baselines(mended):
+    table = mended.tables["predictors"].set_index("model")
+    assert table.index.tolist() == ["skillmine", "AFM", "Best-LR", "PFA", "BKT"]
+    assert table.at["skillmine", "behind_best"] < 0.003 < table.at["BKT", "behind_best"]
+    assert table.at["skillmine", "auc"] > table.at["PFA", "auc"] > 0.6
+    assert (mended.tables["calibration"].groupby("model")["answers"].sum() == 60 * 60).all()
+
+
+def test_an_item_in_the_map_that_the_log_lacks_is_predicted():
+    result = fitted(SMALL[SMALL["item"] != "item1"])
+    assert noted(result, "unanswered-items")["items"] == ("item1",)
+    assert (result.q.loc[Q.index] == Q).all(axis=None)
+    predicted = skillmine.score(result, SMALL).predicted
+    assert predicted["item1"].corr(predicted["item2"]) > 0.9
+
+
 def test_the_true_map_is_kept():
     result = learn(LOG, Q)
     assert result.changes.empty and result.headline.startswith("Kept your map")
@@ -153,9 +169,10 @@ def test_discover_says_which_attempt_it_used_and_points_to_learn():
 def test_unsorted_times_are_sorted_and_tied_ones_keep_their_rows(plain):
     times = pd.Timestamp("2026-03-02") + pd.to_timedelta(SMALL.index // 5, "min")
     backwards = SMALL.assign(time=times).sort_values("time", ascending=False, kind="stable")
-    mastery = fitted(backwards).mastery.loc[plain.mastery.index]
-    np.testing.assert_allclose(mastery, plain.mastery, atol=2e-3)
-    assert abs(fitted(backwards.drop(columns="time")).mastery - plain.mastery).max(axis=None) > 0.1
+    curves = plain.tables["learning-curves"]
+    assert_frame_equal(fitted(backwards).tables["learning-curves"], curves, atol=2e-3)
+    reversed_ = fitted(backwards.drop(columns="time")).tables["learning-curves"]
+    assert abs(reversed_["observed"] - curves["observed"]).max() > 0.1
 
 
 def test_items_with_no_skill_are_flagged_and_keep_their_answers():

@@ -8,6 +8,7 @@ import pytest
 import skillmine
 from skillmine.files import answers as answers_module
 from skillmine.models import scorers
+from skillmine.tasks.score import trace as trace_module
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "format-1"
 BINARY = SAVED / "binary.json"
@@ -72,6 +73,58 @@ def test_a_shuffled_log_streams_to_the_same_scores(command, tmp_path, monkeypatc
         written = pd.read_csv(tmp_path / "out" / f"{name}.csv", index_col=0)
         assert len(written) == 90
         np.testing.assert_allclose(written.loc[wide.index], getattr(whole, name), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "attempt"),
+    [("binary", "first"), ("probit", "last"), ("one_ability", "best"), ("afm", "all")],
+)
+def test_a_trace_is_the_score_of_the_earlier_answers_in_the_order_given(
+    model, attempt, command, tmp_path, monkeypatch
+):
+    path, rng = SAVED / f"{model}.json", np.random.default_rng(10)
+    items = [*json.loads(path.read_text())["items"][:3], "unknown"]
+    log = pd.DataFrame(
+        {
+            "student": rng.choice(list("abcde"), 40),
+            "item": rng.choice(items, 40),
+            "correct": rng.integers(2, size=40),
+            "time": pd.Timestamp("2026-03-02") + pd.to_timedelta(rng.permutation(40), "min"),
+        }
+    )
+    log.to_csv(tmp_path / "log.csv", index=False)
+    monkeypatch.setattr(answers_module, "ANSWERS_IN_MEMORY", 10)
+    monkeypatch.setattr(answers_module, "STUDENTS_PER_PART", 3)
+    monkeypatch.setattr(trace_module, "_ROWS_AT_ONCE", 9)
+    monkeypatch.setattr(scorers, "_STUDENTS_PER_PIECE", 4)
+    options = ("--attempt", attempt) * (attempt != "all")
+    command("score", path, tmp_path / "log.csv", "--trace", *options, "--out", tmp_path / "out")
+    trace = pd.read_csv(tmp_path / "out/trace.csv")
+    pd.testing.assert_frame_equal(trace.iloc[:, :3], log.iloc[:, :3])
+    known = trace.dropna(subset="predicted")
+    assert known.index.equals(log.index[log["item"] != "unknown"])
+
+    # A made-up student for each moment. A blank first row gives a place to one with no answers.
+    moments = [
+        so_far.assign(student=f"{moment} {row}")
+        for row, (student, _, _, time) in log.iterrows()
+        for moment, rows in (("before", log["time"] < time), ("after", log["time"] <= time))
+        for so_far in (log[:1].assign(correct=None), log[rows & (log["student"] == student)])
+    ]
+    monkeypatch.undo()
+    scored = skillmine.score(path, pd.concat(moments), attempt=attempt)
+    for row, answer in known.iterrows():
+        chance = scored.predicted.at[f"before {row}", answer["item"]]
+        assert answer["predicted"] == pytest.approx(chance, abs=2e-4)
+        for skill, mastery in scored.mastery.loc[f"after {row}"].items():
+            if answer.get("skill") == skill:
+                assert answer["mastery"] == pytest.approx(mastery, abs=2e-4)
+            elif model != "afm":
+                assert answer[f"mastery_{skill}"] == pytest.approx(mastery, abs=2e-4)
+    final = pd.read_csv(tmp_path / "out/mastery.csv", index_col=0)
+    np.testing.assert_allclose(
+        final, skillmine.score(path, log, attempt=attempt).mastery, atol=2e-4
+    )
 
 
 def test_an_input_is_never_overwritten(command, tmp_path):

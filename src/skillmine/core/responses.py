@@ -11,7 +11,7 @@ import pandas as pd
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.notes import Note, phrase
 
-ANSWER_COLUMNS = ("student", "item", "share", "option", "time")
+ANSWER_COLUMNS = ("student", "item", "share", "option", "time", "position")
 _UNDESCRIBED = phrase("")
 
 
@@ -31,6 +31,9 @@ class Responses:
     full_marks: Floats  # (items,) the points that a share of 1 stands for
     option: Ints | None = None  # (answers,) int16 position in the item's `options`; -1 if unknown
     time: Floats | None = None  # (answers,) float64 seconds since 1970; NaN if unknown
+    position: Ints | None = (
+        None  # (answers,) rises with the input's order, where that was asked for
+    )
     options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # item -> its choices
     key: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # item -> those marked right
     groups: pd.DataFrame | None = None  # student x background column, as text; NaN if blank

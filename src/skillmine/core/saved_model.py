@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -85,6 +85,14 @@ class Scores(NamedTuple):
     predicted: Floats | None  # student x item, the expected share of full marks
 
 
+class Trace(NamedTuple):
+    """A row for each answer, in the order given."""
+
+    predicted: Floats  # (answers,) from the student's earlier answers alone
+    mastery: Floats  # answer x skill, after the answer
+    skills: Ints | None = None  # the skill of each cell of `mastery`, or -1; None if all are there
+
+
 class Scorer(Protocol):
     @property
     def mastery_scale(self) -> MasteryScale: ...
@@ -95,6 +103,17 @@ class Scorer(Protocol):
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         """Score answers to the model's items. A student's scores depend on their answers alone."""
+
+
+@runtime_checkable
+class PracticeScorer(Scorer, Protocol):
+    """A scorer that uses every attempt."""
+
+    @property
+    def uses_time(self) -> bool: ...
+
+    def trace(self, responses: Responses) -> Trace:
+        """Follow answers that are grouped by student."""
 
 
 def damaged(fault: str) -> InputError:

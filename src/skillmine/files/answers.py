@@ -78,7 +78,11 @@ def read_with_record(source: Source, reading: Reading) -> Responses:
 
 
 def read_in_parts(
-    source: Source, *, like: SavedModel | None = None, **options: Unpack[ReadOptions]
+    source: Source,
+    *,
+    like: SavedModel | None = None,
+    positions: bool = False,
+    **options: Unpack[ReadOptions],
 ) -> Iterator[Responses]:
     """Yield the answers of successive groups of whole students, however the rows are ordered.
 
@@ -87,12 +91,14 @@ def read_in_parts(
     its warnings; those about constant or unseen items are left out, as scoring does not mind.
     """
     if isinstance(source, Responses):
-        yield source
+        yield replace(source, position=np.arange(len(source.share))) if positions else source
         return
     label, register, reading = label_of(source, "The answers"), Register(), _reading(options, like)
     with naming(label), TemporaryDirectory(prefix="skillmine-") as folder:
         held: list[Entries] = []
         for entries in _entries(source, register, reading):
+            if positions:
+                entries.position = np.arange(register.answers - len(entries), register.answers)
             held.append(entries)
             if register.answers > ANSWERS_IN_MEMORY:
                 _spill(Entries.joined(held), Path(folder))
@@ -211,7 +217,13 @@ def _filled(
     reading.copies += copies
     reading.repeats += repeats
     account.note_order(reading, reordered=bool(repeats))
-    responses = replace(empty, student=entries.student, item=entries.item, share=entries.points)
+    responses = replace(
+        empty,
+        student=entries.student,
+        item=entries.item,
+        share=entries.points,
+        position=entries.position,
+    )
     if entries.turn is not None and reading.seconds_per_turn and not reading.time_fault:
         entries.turn *= reading.seconds_per_turn
         responses = replace(responses, time=entries.turn)

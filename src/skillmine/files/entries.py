@@ -24,6 +24,7 @@ class Entries:
     turn: Floats | None = None  # rises with time; without it, the entries are in order
     copy: Ints | None = None  # tells apart the rows that repeat one answer, such as by tag
     option: Ints | None = None  # position among the texts of the options chosen
+    position: Ints | None = None  # among all the entries of the file
 
     def __len__(self) -> int:
         return len(self.student)

@@ -29,17 +29,10 @@ class ItemMatch:
     def applied(self, responses: Responses) -> Responses:
         """Return the answers to the model's items, under its names and in its order."""
         item = self._place.astype(np.int32)[responses.item]
-        kept = item >= 0
-        item, share = item[kept], responses.share[kept]
-        self._part_marks[item[(share > 0) & (share < 1)]] = True
-        return replace(
-            responses,
-            items=self._items,
-            student=responses.student[kept],
-            item=item,
-            share=share,
-            full_marks=self._full_marks,
-        )
+        renamed = replace(responses, items=self._items, item=item, full_marks=self._full_marks)
+        kept = renamed.of_answers(item >= 0)
+        self._part_marks[kept.item[(kept.share > 0) & (kept.share < 1)]] = True
+        return kept
 
     def warnings(self) -> tuple[str, ...]:
         found = self._place >= 0

@@ -18,10 +18,17 @@ from skillmine.files.skill_maps import require_usable_size
 _EVERY = ("", "*")
 
 
-def read_q(source: Source, responses: Responses | None = None, locks: Source = None) -> QMatrix:
+def read_q(
+    source: Source,
+    responses: Responses | None = None,
+    locks: Source = None,
+    *,
+    keep_unanswered: bool = False,
+) -> QMatrix:
     """Read a 0/1 table, either way round, or a list of items and skills.
 
-    Without `responses`, Q keeps its own items. A skill that no item needs is dropped.
+    Without `responses`, Q keeps its own items. A skill that no item needs is dropped. With
+    `keep_unanswered`, Q's items that the answers lack follow the answers' own.
     """
     reading = Reading()
     items = [] if responses is None else list(responses.items)
@@ -31,6 +38,12 @@ def read_q(source: Source, responses: Responses | None = None, locks: Source = N
         if responses is None:
             items = links.items or list(numbered("item", len(links.cells)))
         rows = _rows_of(links, items, wording, responses is None or responses.named_items, reading)
+        strangers = [links.items[at] for at in np.flatnonzero(rows < 0)]
+        if keep_unanswered:
+            rows[rows < 0] = len(items) + np.arange(len(strangers))
+            items += strangers
+        else:
+            _warn(reading, strangers, "item", "in Q but not in the answers, left out")
         skills = links.skills or list(numbered("skill", links.cells.shape[1]))
         require_usable_size(len(items), len(skills))
         cells = np.zeros((len(items), len(skills)), dtype=np.int8)
@@ -107,8 +120,6 @@ def _rows_of(
                 f"({listed(map(quoted, items), 3)}). Use the same names in both; 'skillmine read' "
                 "shows those of the answers."
             )
-        strangers = [name for name, at in zip(links.items, rows, strict=True) if at < 0]
-        _warn(reading, strangers, "item", "in Q but not in the answers, left out")
         return rows
     lacking = "the answers have" if links.items else "Q has"
     if len(links.cells) != len(items):

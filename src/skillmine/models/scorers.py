@@ -8,14 +8,15 @@ from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer, Scores, damaged
 
-_SCORERS = ("binary", "probit", "one_ability", "factorisation", "diagnosis", "afm")
+_SCORERS = ("binary", "probit", "one_ability", "factorisation", "diagnosis", "tracing")
+_READ_BY = {"afm": "tracing"}  # a saved AFM is a tracing model with nothing added
 _STUDENTS_PER_PIECE, _PREDICTIONS_PER_PIECE = 2_500, 2_500_000
 
 
 def load_scorer(saved: SavedModel) -> Scorer:
-    if saved.scorer not in _SCORERS:
+    if (package := _READ_BY.get(saved.scorer, saved.scorer)) not in _SCORERS:
         raise damaged(f"'{saved.scorer}' is not a kind of model")
-    scorer: Scorer = import_module(f"skillmine.models.{saved.scorer}.scoring").load(saved)
+    scorer: Scorer = import_module(f"skillmine.models.{package}.scoring").load(saved)
     return scorer
 
 

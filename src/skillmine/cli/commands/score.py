@@ -6,6 +6,7 @@ import skillmine
 from skillmine.cli.options import add_computing, add_output, computing
 from skillmine.cli.reading import add_reading, reading
 from skillmine.cli.running import run_task
+from skillmine.core.notes import Option
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,6 +18,11 @@ def configure(parser: ArgumentParser) -> None:
         action="store_false",
         help="leave out predicted.csv, which has a cell for every student and question",
     )
+    parser.add_argument(
+        "--trace",
+        action="store_true",
+        help="write trace.csv: the prediction before each answer, and the mastery after it",
+    )
     add_output(parser)
     add_reading(parser)
     add_computing(parser)
@@ -25,5 +31,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = computing(args) | reading(args)
     del options["seed"]  # accepted, as by every command that computes, but no score depends on it
+    if args.trace and args.out is None:
+        raise skillmine.InputError(
+            "The trace is a file. Give {cure}.", cure=Option("out", "FOLDER")
+        )
     options |= {"predict": args.predict and args.out is not None, "out": args.out}
+    options["trace"] = args.trace
     run_task(lambda: skillmine.score(args.model, args.file, **options), args, saves_itself=True)

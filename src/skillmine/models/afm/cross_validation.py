@@ -9,7 +9,13 @@ from scipy.special import expit
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.parallel import parallel_map
-from skillmine.models.afm.fitting import CLASSIC, PriorSds, fit, fit_empirical_bayes
+from skillmine.models.afm.fitting import (
+    CLASSIC,
+    PriorSds,
+    fit,
+    fit_empirical_bayes,
+    log_probability,
+)
 from skillmine.models.afm.log import Log, SkillMap
 
 Candidate = tuple[SkillMap, PriorSds]
@@ -50,9 +56,8 @@ def cross_validate(
 def held_out_log_likelihoods(logs: tuple[Log, Log], candidate: Candidate) -> Floats:
     """Fit to the first log, and score each student of the second."""
     (training, test), (skill_map, prior_sds) = logs, candidate
-    return fit_empirical_bayes(training.under(skill_map), prior_sds).parameters.log_likelihoods(
-        test
-    )
+    fitted = fit_empirical_bayes(training.under(skill_map), prior_sds)
+    return fitted.parameters.log_likelihoods(test.under(skill_map))
 
 
 def _cross_validate(folds: _Folds, candidate: Candidate) -> Validation:
@@ -69,15 +74,14 @@ def _cross_validate(folds: _Folds, candidate: Candidate) -> Validation:
     for fold in np.unique(folds.of_student):
         held_out = folds.of_student == fold
         fitted = fit(log.only(~held_out).under(skill_map), prior_sds, tolerance=1e-4)
-        by_student += fitted.parameters.log_likelihoods(log.only(held_out))
+        by_student += fitted.parameters.log_likelihoods(log.only(held_out).under(skill_map))
     squared_error = 0.0
     for fold in np.unique(folds.of_item):
         held_out = folds.of_item[log.item] == fold
         fitted = fit(design.of_rows(np.flatnonzero(~held_out)), prior_sds, tolerance=1e-4)
         test = design.of_rows(np.flatnonzero(held_out))
         logit = fitted.logits(test)
-        log_probability = test.rows.share * logit - np.logaddexp(0, logit)
-        by_item += np.bincount(test.rows.item, log_probability, log.items)
+        by_item += np.bincount(test.rows.item, log_probability(test.rows.share, logit), log.items)
         squared_error += float(((test.rows.share - expit(logit)) ** 2).sum())
     rmse = float(np.sqrt(squared_error / len(log.item)))
     return Validation(log_likelihood, log.students + counted, by_student, by_item, rmse)

@@ -14,6 +14,7 @@ import numpy as np
 from skillmine.core import progress
 from skillmine.core.arrays import Floats
 from skillmine.models.afm import kernels
+from skillmine.models.afm.filtering import filtered_logits
 from skillmine.models.afm.log import Design, Log, SkillMap
 
 _MOST_ITERATIONS, _MOST_CG_STEPS = 100, 60
@@ -31,6 +32,10 @@ class PriorSds(NamedTuple):
     difficulty: float = 0.5
     aptitude: float = 0.5
     intercept: float = 10.0
+
+    @property
+    def student_variances(self) -> tuple[float, float]:
+        return float(self.ability) ** 2, float(self.aptitude) ** 2
 
 
 # As in DataShop, only the students are penalised; the other priors just keep estimates finite.
@@ -52,15 +57,15 @@ class Parameters:
         """Return each item's logit for a middling student with no practice."""
         return self.intercept + self.skill_map.summed(self.easiness) - self.difficulty
 
-    def filter_students(self, design: Design) -> kernels.Posteriors:
-        variances = float(self.prior_sds.ability) ** 2, float(self.prior_sds.aptitude) ** 2
-        return kernels.filter_students(
-            design.rows, design.students, self.item_easiness(), self.rate, *variances
-        )
+    def logits(self, design: Design) -> Floats:
+        """Predict each answer from the student's earlier ones."""
+        variances = self.prior_sds.student_variances
+        return filtered_logits(design.rows, self.item_easiness(), self.rate, variances)
 
-    def log_likelihoods(self, log: Log) -> Floats:
-        """Return the log probability of each student's answers, each given their earlier ones."""
-        return self.filter_students(log.under(self.skill_map)).log_likelihood
+    def log_likelihoods(self, design: Design) -> Floats:
+        """Return the log probability of each student's answers."""
+        each = log_probability(design.rows.share, self.logits(design))
+        return np.bincount(design.rows.student, each, design.students).astype(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +165,11 @@ def fit_empirical_bayes(
     return fitted
 
 
+def log_probability(share: Floats, logit: Floats) -> Floats:
+    # Several times quicker than logaddexp, which the search would spend most of its time in.
+    return np.asarray(share * logit - np.maximum(logit, 0) - np.log1p(np.exp(-np.abs(logit))))
+
+
 def _starting_point(design: Design, start: Floats | Parameters | None) -> Floats:
     if isinstance(start, np.ndarray):
         return start
@@ -210,7 +220,7 @@ def _student_sds(fitted: Fit, prior_sds: PriorSds) -> PriorSds:
         return prior_sds._replace(**dict(zip(names, sds.tolist(), strict=True)))
 
     def loss(sds: Floats) -> float:
-        total = replace(parameters, prior_sds=at(sds)).filter_students(design).log_likelihood.sum()
+        total = replace(parameters, prior_sds=at(sds)).log_likelihoods(design).sum()
         return -100 * float(total) / max(len(design.rows.item), 1)
 
     start = [getattr(prior_sds, name) for name in names]

@@ -1,11 +1,13 @@
 """A tutor log and a skill map, as the arrays that the model works on."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.responses import Responses
@@ -90,6 +92,7 @@ class Log:
     share: Floats  # (answers,) float32
     students: int
     items: int
+    time: Floats | None = None  # (answers,) seconds; NaN if unknown
 
     @classmethod
     def of(cls, responses: Responses) -> Self:
@@ -102,6 +105,7 @@ class Log:
             np.array(responses.share[order], dtype=np.float32),
             len(responses.students),
             len(responses.items),
+            None if responses.time is None else responses.time[order],
         )
 
     @cached_property
@@ -118,14 +122,12 @@ class Log:
         lengths = self.lengths[students]
         rows = ranges(self._first_rows[students], lengths)
         student = np.repeat(np.arange(len(students), dtype=np.int32), lengths)
-        return type(self)(student, self.item[rows], self.share[rows], len(students), self.items)
+        return self._of_rows(rows, student, len(students))
 
     def only(self, kept: Bools) -> Self:
         """Drop the answers of the other students, but keep everyone's number."""
         rows = kept[self.student]
-        return replace(
-            self, student=self.student[rows], item=self.item[rows], share=self.share[rows]
-        )
+        return self._of_rows(rows, self.student[rows], self.students)
 
     def rows_of(self, items: Ints) -> Ints:
         """Return the positions of the answers to these items, ascending."""
@@ -137,12 +139,31 @@ class Log:
         pairs = self.student.astype(np.int64) * self.items + self.item
         return np.unique(pairs, return_index=True)[1]
 
+    def sampled(self, answers: int, students: int, rng: Generator) -> Self:
+        """Keep random students who answered, until there are this many answers and students."""
+        order = rng.permutation(np.flatnonzero(self.lengths))
+        count = int(np.searchsorted(self.lengths[order].cumsum(), answers)) + 1
+        return self.of_students(np.sort(order[: max(count, students)]))
+
+    def divided(self, held_out: Bools) -> tuple[Self, Self]:
+        """Return the log of the other students, and that of these."""
+        others, these = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+        return self.of_students(others), self.of_students(these)
+
     def under(self, skill_map: SkillMap) -> "Design":
         """Count each answer's earlier practice under a skill map."""
         rows = kernels.count_practice(
             self.student, self.item, self.share, skill_map.tags, skill_map.skills
         )
         return Design(rows, skill_map, self.students)
+
+    def by_student(self) -> Iterator[slice]:
+        """Yield the rows of each student in turn."""
+        return map(slice, self._first_rows.tolist(), self.lengths.cumsum().tolist())
+
+    def _of_rows(self, rows: Ints | Bools, student: Ints, students: int) -> Self:
+        time = None if self.time is None else self.time[rows]
+        return type(self)(student, self.item[rows], self.share[rows], students, self.items, time)
 
     @cached_property
     def _first_rows(self) -> Ints:

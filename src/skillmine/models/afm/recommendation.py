@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from skillmine.core import progress, thresholds
-from skillmine.core.arrays import Bools
 from skillmine.core.gain import Gain, paired_gain
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import numbered
@@ -61,10 +60,8 @@ class Recommendation:
 
 def sampled(log: Log, rng: Generator) -> Log:
     """Keep the students who answered, or a random sample of them where that is plenty."""
-    students = rng.permutation(np.flatnonzero(log.lengths))
-    enough = max(_ENOUGH_ANSWERS, _ENOUGH_FOR_AN_ITEM * log.items)
-    count = max(int(np.searchsorted(log.lengths[students].cumsum(), enough)) + 1, _ENOUGH_STUDENTS)
-    return log.of_students(np.sort(students[:count]))
+    answers = max(_ENOUGH_ANSWERS, _ENOUGH_FOR_AN_ITEM * int((log.answers_per_item > 0).sum()))
+    return log.sampled(answers, _ENOUGH_STUDENTS, rng)
 
 
 def recommend(
@@ -74,7 +71,7 @@ def recommend(
     if log.students < STUDENTS_FOR_A_SEARCH:
         return Recommendation(*next(iter(starts.items()), (None, SkillMap.one_skill(log.items))))
     aside = random_folds(log.students, _SET_ASIDE, rng) == 0
-    parts = _divided(log, aside)
+    parts = log.divided(aside)
     searching = parts[0]
     origin = _best(searching, starts, rng)
     start = discovered(searching, rng) if origin is None else starts[origin]
@@ -113,15 +110,11 @@ def _final_test(parts: tuple[Log, Log], start: SkillMap, searched: SkillMap) -> 
     return FinalTest(students, answers, before, after, paired_gain(scores[-1], scores[0]))
 
 
-def _divided(log: Log, held_out: Bools) -> tuple[Log, Log]:
-    return log.of_students(np.flatnonzero(~held_out)), log.of_students(np.flatnonzero(held_out))
-
-
 def _best(log: Log, maps: dict[str, SkillMap], rng: Generator) -> str | None:
     if len(maps) < 2:
         return next(iter(maps), None)
     progress.announce("Choosing the best of the log's own maps")
-    parts = _divided(log, random_folds(log.students, 3, rng) == 0)
+    parts = log.divided(random_folds(log.students, 3, rng) == 0)
     scores = parallel_map(
         held_out_log_likelihoods, parts, [(each, PriorSds()) for each in maps.values()]
     )

@@ -33,7 +33,7 @@ class Incumbent:
     @classmethod
     def of(cls, log: Log, held_out: Bools, training: Log, fitted: Fit) -> Self:
         parameters = fitted.parameters
-        log_likelihoods = parameters.log_likelihoods(log)
+        log_likelihoods = parameters.log_likelihoods(log.under(parameters.skill_map))
         return cls(log, held_out, training, fitted, parameters, fitted.logits(), log_likelihoods)
 
 
@@ -77,7 +77,7 @@ def try_change(incumbent: Incumbent, change: Change) -> Trial:
         skills = [*change.skills, *range(before.skills, after.skills)]
         parameters = _refitted(incumbent, after, items, np.array(skills))
     log_likelihoods, rival = (
-        parameters.filter_students(design).log_likelihood,
+        parameters.log_likelihoods(design),
         incumbent.log_likelihoods[students],
     )
     held_out = incumbent.held_out[students]

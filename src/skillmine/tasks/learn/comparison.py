@@ -1,4 +1,4 @@
-"""The maps of a log side by side, with the baselines."""
+"""The maps of a log side by side, and the models that predict its next answers."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr, logit, ndtri_exp
 
 from skillmine.core.arrays import Floats
 from skillmine.core.gain import paired_gain
@@ -19,9 +19,13 @@ from skillmine.models.afm.cross_validation import (
     cross_validate,
     held_out_log_likelihoods,
 )
-from skillmine.models.afm.fitting import PriorSds
+from skillmine.models.afm.fitting import PriorSds, log_probability
 from skillmine.models.afm.log import Log, SkillMap
 from skillmine.models.afm.recommendation import Recommendation
+from skillmine.models.tracing.evaluation import Calibration, auc, held_out_predictions
+
+_STUDENTS_FOR_PREDICTORS = 20  # a fifth are held out, and a standard error needs four
+_ANSWERS_FOR_PREDICTORS = 500_000
 
 
 class OwnMap(StrEnum):
@@ -64,7 +68,8 @@ def compare(
         chosen = searched if outcome.changed else chosen
     single = add(OwnMap.ONE_SKILL, SkillMap.one_skill(log.items))
     # Here a skill's easiness is already the item's own.
-    add(OwnMap.SKILL_PER_ITEM, SkillMap.skill_per_item(items), difficulty=0.0)
+    per_item = SkillMap.skill_per_item(items).keeping(np.flatnonzero(log.answers_per_item))
+    add(OwnMap.SKILL_PER_ITEM, per_item, difficulty=0.0)
     nothing = SkillMap.no_skills(log.items), prior_sds._replace(ability=0.0, aptitude=0.0)
 
     *validated, of_nothing = cross_validate(log, [*candidates.values(), nothing], folds, rng)
@@ -91,6 +96,33 @@ def compare(
     )
 
 
+def compare_predictors(
+    log: Log, skill_map: SkillMap, prior_sds: PriorSds, rng: Generator
+) -> dict[str, pd.DataFrame]:
+    """Return the tables 'predictors' and 'calibration', or none if the students are too few."""
+    if log.students < _STUDENTS_FOR_PREDICTORS:
+        return {}
+    log = log.sampled(_ANSWERS_FOR_PREDICTORS, _STUDENTS_FOR_PREDICTORS, rng)
+    test, chances = held_out_predictions(log, skill_map, prior_sds, rng)
+    by_student: list = [
+        np.bincount(test.student, log_probability(test.share, logit(each.clip(1e-4, 1 - 1e-4))))
+        for each in chances.values()
+    ]
+    bins = {name: Calibration.of(each, test.share) for name, each in chances.items()}
+    predictors = {
+        "model": list(chances),
+        "students": test.students,
+        **_log_losses(by_student, len(test.share)),
+        "auc": [auc(each, test.share) for each in chances.values()],
+        "calibration_error": [each.error for each in bins.values()],
+    }
+    calibration = [pd.DataFrame({"model": name, **each._asdict()}) for name, each in bins.items()]
+    return {
+        "predictors": pd.DataFrame(predictors),
+        "calibration": pd.concat(calibration, ignore_index=True),
+    }
+
+
 def best_of(z: Collection[float]) -> float:
     """Return the largest of several tests' standard errors, with Bonferroni's correction."""
     if not len(z):
@@ -108,12 +140,17 @@ def _columns(validated: list[Validation], log: Log) -> dict[str, Floats]:
         "aic": 2 * parameters - 2 * log_likelihood,
         "bic": np.log(answers) * parameters - 2 * log_likelihood,
     }
-    for suffix, scores in (
-        ("", [each.by_student for each in validated]),
-        ("_by_item", [each.by_item[seen] for each in validated]),
-    ):
-        totals = np.array([each.sum() for each in scores])
-        behind = np.array([paired_gain(scores[totals.argmax()], each) for each in scores])
-        columns[f"log_loss{suffix}"] = -totals / answers
-        columns[f"behind_best{suffix}"], columns[f"standard_error{suffix}"] = behind.T / answers
-    return columns | {"rmse_by_item": np.array([each.rmse_by_item for each in validated])}
+    by_item = _log_losses([each.by_item[seen] for each in validated], answers)
+    return {
+        **columns,
+        **_log_losses([each.by_student for each in validated], answers),
+        **{f"{name}_by_item": values for name, values in by_item.items()},
+        "rmse_by_item": np.array([each.rmse_by_item for each in validated]),
+    }
+
+
+def _log_losses(log_likelihoods: list[Floats], answers: int) -> dict[str, Floats]:
+    totals = np.array([each.sum() for each in log_likelihoods])
+    best = log_likelihoods[totals.argmax()]
+    behind, error = np.transpose([paired_gain(best, each) for each in log_likelihoods]) / answers
+    return {"log_loss": -totals / answers, "behind_best": behind, "standard_error": error}

@@ -1,6 +1,7 @@
 """Skills and learning curves from a tutor log."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -25,12 +26,13 @@ from skillmine.models.afm.curves import CurveFlag, learning_curves, skill_table
 from skillmine.models.afm.fitting import PriorSds, fit_empirical_bayes
 from skillmine.models.afm.log import Log, SkillMap
 from skillmine.models.afm.recommendation import recommend, sampled
-from skillmine.models.afm.scoring import AfmScorer
 from skillmine.models.scorers import score_students
+from skillmine.models.tracing.fitting import fit_tracer
+from skillmine.models.tracing.scoring import parameters
 from skillmine.result import Result
 from skillmine.selection.verdict import judge
 from skillmine.tasks.learn import tables, text
-from skillmine.tasks.learn.comparison import OwnMap, compare
+from skillmine.tasks.learn.comparison import OwnMap, compare, compare_predictors
 from skillmine.tasks.learn.verdict import evidence, shows_practice
 
 SEARCHES = ("all", "factors", "none")
@@ -55,7 +57,8 @@ def learn(
 ) -> Result:
     """Improve a tutor's skill map, and say how each skill is learnt and who has mastered it.
 
-    The model is the Additive Factors Model of Cen, Koedinger and Junker.
+    Maps and learning curves come from the Additive Factors Model (AFM) of Cen, Koedinger and
+    Junker. Mastery and the saved model add each student's successes, failures and times to it.
 
     Parameters
     ----------
@@ -71,7 +74,7 @@ def learn(
         'all' tries the changes that the log and the factors suggest, 'factors' only the latter,
         and 'none' keeps the map.
     item_difficulty, aptitude
-        Whether the reported model has a difficulty for each item, and an aptitude of each student
+        Whether the reported AFM has a difficulty for each item, and an aptitude of each student
         for each skill. With neither it is the classic model. The search always has both.
     folds
         Of the cross-validation that compares maps.
@@ -87,17 +90,21 @@ def learn(
     -------
     Result
         With `q` (item x skill), `changes`, `comparison`, `items`, `mastery` (student x skill: the
-        chance of success on the next typical item), and in `tables` 'skills', 'learning-curves'
-        and 'practice' (student x skill: attempts so far).
+        chance of success on the next typical item), and in `tables` 'skills', 'learning-curves',
+        'practice' (student x skill: attempts so far), 'predictors' and 'calibration'.
     """
     _check_options(search, factors, folds, kc_template, kc_name, reading.get("attempt", "all"))
-    sample_rng, search_rng, folds_rng = map(np.random.default_rng, seed_sequence(seed).spawn(3))
+    rngs = map(np.random.default_rng, seed_sequence(seed).spawn(5))
+    sample_rng, search_rng, folds_rng, predictors_rng, tracer_rng = rngs
     reading["attempt"] = "all"
     responses = read_responses(data, **reading)
     _require_enough(responses, folds)
+    given = None
+    if q is not None and not _names_map(q, responses.skill_maps):
+        given = read_q(q, responses, keep_unanswered=True)
+        responses = _with_items(responses, given.cells.index)
     items = responses.items
     own = {name: SkillMap.of(each) for name, each in responses.skill_maps.items()}
-    given = None if q is None or _names_map(q, own) else read_q(q, responses)
     hints = _factors(factors, responses)
     template = None if kc_template is None else Template.read(kc_template, items, kc_name)
     if given:
@@ -116,10 +123,12 @@ def learn(
         outcome = recommend(sample, starts, factor_map, search, search_rng)
         progress.announce("Comparing the maps")
         compared = compare(sample, items, outcome, starts | own, prior_sds, folds, folds_rng)
+        progress.announce("Comparing predictions of the next answer")
+        predictors = compare_predictors(sample, outcome.skill_map, prior_sds, predictors_rng)
         progress.announce("Fitting the recommended map")
         fitted = fit_empirical_bayes(log.under(outcome.skill_map), prior_sds)
-        scorer = AfmScorer.of(fitted)
-        scores = score_students(scorer, responses, predict=False)
+        tracer = fit_tracer(log, sample, fitted.parameters, tracer_rng)
+        scores = score_students(tracer, responses, predict=False)
 
     final = outcome.skill_map.frame(items)
     mastery = pd.DataFrame(scores.mastery.round(4), responses.students, final.columns, copy=False)
@@ -144,7 +153,7 @@ def learn(
             *responses.warnings,
             *(warning for each in inputs for warning in each.warnings),
             *text.search_doubts(outcome, sample.students, search),
-            *text.fit_doubts(fitted, skills, sample, responses.students),
+            *text.fit_doubts(fitted, skills, item_table, sample, responses.students),
         ),
         advice=(
             *text.advice(outcome, verdict, skills, struggling, practice=practice),
@@ -153,20 +162,23 @@ def learn(
         q=final,
         given_q=None if outcome.origin is None else outcome.start.frame(items),
         mastery=mastery,
-        mastery_scale=scorer.mastery_scale,
+        mastery_scale=tracer.mastery_scale,
         items=item_table,
         comparison=compared.table,
         changes=changes,
-        tables={"skills": skills, "learning-curves": curves, "practice": attempts},
+        tables={"skills": skills, "learning-curves": curves, "practice": attempts, **predictors},
         statistics=tables.statistics(outcome, fitted, compared.table, sample),
         sections=(
             *text.search_sections(outcome, changes),
             text.comparison_section(outcome, compared.table, folds),
+            *([text.predictors_section(predictors["predictors"])] if predictors else []),
             text.learning_section(skills),
         ),
         attachments={"datashop-kc-model.txt": template.filled(final)} if template else {},
         responses=responses,
-        saved_model=SavedModel.of(responses, final.columns, "afm", "afm", verdict, scorer.saved()),
+        saved_model=SavedModel.of(
+            responses, final.columns, "tracing", "tracing", verdict, parameters(tracer)
+        ),
         sources=tuple(path for each in inputs for path in each.sources),
     )
     return Result(findings)
@@ -184,6 +196,19 @@ def _names_map(source: Source, maps: Collection[str]) -> bool:
             maps=maps,
         )
     return source in maps
+
+
+def _with_items(responses: Responses, items: pd.Index) -> Responses:
+    """Add the items at the end of `items`, which nobody answered."""
+    added = (0, len(items) - len(responses.items))
+    return replace(
+        responses,
+        items=items,
+        full_marks=np.pad(responses.full_marks, added, mode="maximum"),
+        skill_maps={
+            name: q.reindex(items, fill_value=0) for name, q in responses.skill_maps.items()
+        },
+    )
 
 
 def _factors(source: Source | None, responses: Responses) -> QMatrix | None:

@@ -116,7 +116,7 @@ def statistics(
         }
     return {
         "students": fitted.design.students,
-        "items": sample.items,
+        "items": len(np.unique(fitted.design.rows.item)),
         "answers": len(fitted.design.rows.item),
         "answers_compared": len(sample.item),
         "started_from": outcome.origin and phrase("{name}", name=outcome.origin),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.findings import Role, Section, Verdict
-from skillmine.core.notes import Command, Note, Skill, Student, phrase, sentences
+from skillmine.core.notes import Command, Item, Note, Skill, Student, phrase, sentences
 from skillmine.core.thresholds import CONVINCING
 from skillmine.models.afm.curves import STUDENTS_FOR_A_POINT, CurveFlag
 from skillmine.models.afm.fitting import Fit
@@ -162,14 +162,14 @@ def search_doubts(outcome: Recommendation, students: int, search: str) -> Iterat
 
 
 def fit_doubts(
-    fitted: Fit, skills: pd.DataFrame, sample: Log, students: pd.Index
+    fitted: Fit, skills: pd.DataFrame, items: pd.DataFrame, sample: Log, students: pd.Index
 ) -> Iterator[Note]:
     rows = fitted.design.rows
     if len(sample.item) < len(rows.item):
         yield Note(
             "sampled",
             "The maps were searched and compared on a random sample of {students:#student}. The "
-            "final model, the curves and mastery use every answer.",
+            "items' difficulties, the curves and mastery use every answer.",
             students=sample.students,
         )
     shares = np.bincount(rows.student) / len(rows.student)
@@ -189,6 +189,13 @@ def fit_doubts(
             "The map has no skill for {answers:#answer}. These count towards general ability "
             "only; the table of items flags their questions.",
             answers=untagged,
+        )
+    if len(unanswered := items.index[items["answers"] == 0]):
+        yield Note(
+            "unanswered-items",
+            "Nobody answered {items:#question}, so {items:?its/their} predictions rest on "
+            "{items:?its/their} skills alone: {items}.",
+            items=Item.each(unanswered),
         )
     if len(rare := skills.index[skills["students"] < STUDENTS_FOR_A_POINT]):
         yield Note(
@@ -259,6 +266,22 @@ def comparison_section(outcome: Recommendation, comparison: pd.DataFrame, folds:
             phrase("A map that was searched or discovered on these answers is flattered here.")
         )
     return Section("Maps compared", tuple(lines), shown, role=Role.DETAIL)
+
+
+def predictors_section(predictors: pd.DataFrame) -> Section:
+    shown = {
+        "model": predictors["model"],
+        "log-loss": _behind_best(predictors),
+        "AUC": predictors["auc"].map("{:.3f}".format),
+        "calibration error": predictors["calibration_error"].map("{:.1%}".format),
+    }
+    line = Note(
+        "predictors",
+        "Each model was fitted without {students:#student}, and predicts each of their answers "
+        "from the earlier ones. The saved model is 'skillmine'. Higher is better for AUC alone.",
+        students=predictors["students"].iloc[0],
+    )
+    return Section("Predicting the next answer", (line,), pd.DataFrame(shown), role=Role.DETAIL)
 
 
 def _behind_best(table: pd.DataFrame, suffix: str = "") -> list[str]:

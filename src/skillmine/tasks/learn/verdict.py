@@ -20,7 +20,7 @@ def evidence(
     return Evidence(
         students=int(practised["students"].median()) if len(practised) else 0,
         structure=compared.over_nothing,
-        several=compared.over_one_skill if len(skills) > 1 else 0.0,
+        several=compared.over_one_skill if len(practised) > 1 else 0.0,
         skills=len(practised),
         solid=int(practised["can_be_judged"].sum()),
         sound=converged and searched and not outcome.undecided,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Unpack, cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from skillmine.core.findings import Findings, Section, Verdict
 from skillmine.core.notes import Command, Note, Option, phrase
 from skillmine.core.parallel import Scheduler, width, workers
 from skillmine.core.responses import Responses
-from skillmine.core.saved_model import SavedModel, Scorer
+from skillmine.core.saved_model import PracticeScorer, SavedModel, Scorer
 from skillmine.files.answers import read_in_parts
 from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import require_folder, staged
@@ -24,6 +25,13 @@ from skillmine.files.model_json import read_model
 from skillmine.files.options import ReadOptions, Source
 from skillmine.models.scorers import load_scorer, piece_size, score_students
 from skillmine.result import Result
+from skillmine.tasks.score.trace import (
+    set_aside,
+    trace_table,
+    traced,
+    write_in_order,
+    written_chances,
+)
 
 _SHOWN_SKILLS = 25
 _CAUTIONS = {
@@ -33,6 +41,11 @@ _CAUTIONS = {
     "did, so differences between a student's skills mean little.",
     "weak": "Much was in doubt when the model was made, so treat these figures as leads.",
 }
+_NO_TIMES = Note(
+    "no-times",
+    "The model allows for forgetting, but these answers have no times. They are scored as if no "
+    "time had passed, which may flatter the students.",
+)
 
 
 def score(
@@ -40,6 +53,7 @@ def score(
     data: Source,
     *,
     predict: bool = True,
+    trace: bool = False,
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
     scheduler: Scheduler = None,
@@ -56,6 +70,9 @@ def score(
         The new answers. Items are matched to the model's by name; a blank is not seen.
     predict
         Whether to make `predicted`, which has a cell for every student and item.
+    trace
+        Whether to make the table 'trace'. It has a row for each answer, in the order of `data`,
+        with the prediction from that student's earlier answers and the mastery after it.
     out
         A folder. The tables are written there as they are made, and are left out of the result,
         so that the answers need not fit in memory.
@@ -67,7 +84,7 @@ def score(
     Returns
     -------
     Result
-        With `mastery` (student x skill) and `predicted` (student x item).
+        With `mastery` (student x skill) and `predicted` (student x item), and 'trace' in `tables`.
     """
     saved, sources = _saved(model)
     scorer = load_scorer(saved)
@@ -81,21 +98,28 @@ def score(
         )
     if out is not None:
         require_folder(Path(out), "score")
-    scoring = _Scoring(saved, scorer, predict, sources)
+    # A trace has a row for every attempt, and only then sets aside those that do not count.
+    attempt = str(reading.get("attempt") or saved.reading.get("attempt", "first"))
+    if trace and attempt in ("first", "last", "best") and not scorer.uses_every_attempt:
+        reading["attempt"] = "all"
+    scoring = _Scoring(saved, scorer, predict, attempt if trace else None, sources)
     with workers(jobs, scheduler):
-        batches = scoring.batches(read_in_parts(data, like=saved, **reading))
+        batches = scoring.batches(read_in_parts(data, like=saved, positions=trace, **reading))
         if out is None:
             held = list(batches)
             whole = {name: pd.concat([tables[name] for tables in held]) for name in held[0]}
-            return Result(
-                replace(
-                    scoring.findings(), mastery=whole["mastery"], predicted=whole.get("predicted")
-                )
-            )
+            mastery, predicted = whole["mastery"], whole.get("predicted")
+            traces = {"trace": whole["trace"].sort_index(ignore_index=True)} if trace else {}
+            findings = scoring.findings()
+            return Result(replace(findings, mastery=mastery, predicted=predicted, tables=traces))
         with staged(Path(out), scoring.sources) as scratch:
-            for number, tables in enumerate(batches):
-                for name, table in tables.items():
-                    write_csv(table, scratch / f"{name}.csv", append=number > 0)
+            with TemporaryDirectory(dir=scratch) as unsorted:
+                for number, tables in enumerate(batches):
+                    if trace:
+                        set_aside(tables.pop("trace"), Path(unsorted))
+                    for name, table in tables.items():
+                        write_csv(table, scratch / f"{name}.csv", append=number > 0)
+                write_in_order(Path(unsorted), scratch / "trace.csv")
             result = Result(scoring.findings())
             result.save(scratch)
         return result
@@ -115,8 +139,17 @@ def _saved(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]
 class _Scoring:
     """Scores batches of students, keeping only the totals."""
 
-    def __init__(self, saved: SavedModel, scorer: Scorer, predict: bool, sources: list[Path]):
-        self.saved, self.scorer, self.predict, self.sources = saved, scorer, predict, sources
+    def __init__(
+        self,
+        saved: SavedModel,
+        scorer: Scorer,
+        predict: bool,
+        trace: str | None,
+        sources: list[Path],
+    ):
+        """`trace` says which attempts count in a trace, and is None for no trace."""
+        self.saved, self.scorer, self.sources = saved, scorer, sources
+        self.predict, self.trace = predict, trace
         self.students = self.answers = 0
         self.total = np.zeros(len(saved.skills))
 
@@ -127,28 +160,33 @@ class _Scoring:
                 self.match = ItemMatch(part, self.saved)
                 self.sources += part.sources
             self.last = part  # it has the account of the whole file
-            for batch in self.match.applied(part).in_batches(size):
+            for batch in part.in_batches(size):
                 progress.announce(f"Scoring students ({self.students:,} done)")
                 yield self._tables(batch)
 
-    def _tables(self, batch: Responses) -> dict[str, pd.DataFrame]:
+    def _tables(self, given: Responses) -> dict[str, pd.DataFrame]:
+        batch, tables = self.match.applied(given), {}
+        if self.trace:
+            matched = batch.of_answers(np.argsort(batch.student, kind="stable"))
+            trace, batch = traced(self.scorer, matched, self.trace)
+            tables["trace"] = trace_table(given, matched, trace, self.saved.skills)
         scores = score_students(self.scorer, batch, predict=self.predict)
         self.students += len(batch.students)
         self.answers += len(batch.share)
         self.total += scores.mastery.sum(axis=0)
         skills = pd.Index(self.saved.skills, dtype=str)
-        tables = {"mastery": pd.DataFrame(scores.mastery.round(4), batch.students, skills)}
+        tables["mastery"] = pd.DataFrame(scores.mastery.round(4), batch.students, skills)
         if scores.predicted is not None:
-            chances = scores.predicted.round(4).clip(1e-4, 1 - 1e-4)
+            chances = written_chances(scores.predicted)
             tables["predicted"] = pd.DataFrame(chances, batch.students, batch.items)
         return tables
 
     def findings(self) -> Findings:
         saved = self.saved
         means = pd.DataFrame({"skill": saved.skills, "mean": (self.total / self.students).round(2)})
-        caution = (
-            [Note(saved.verdict, _CAUTIONS[saved.verdict])] if saved.verdict in _CAUTIONS else []
-        )
+        caution = [Note(each, _CAUTIONS[each]) for each in _CAUTIONS if each == saved.verdict]
+        timed = isinstance(self.scorer, PracticeScorer) and self.scorer.uses_time
+        caution += [_NO_TIMES] * (timed and self.last.time is None)
         lines = [Note("scale", "A student's figure is {scale}.", scale=self.scorer.mastery_scale)]
         if len(means) > _SHOWN_SKILLS:
             first = "These are the first {shown} of {skills} skills."
