@@ -75,3 +75,22 @@ def test_a_hundred_skills_need_no_enumeration():
     assert identifiability(table(q), conjunctive=False).answer == "yes"
     q[2:, 7] = False
     assert set(identifiability(table(q), conjunctive=False).to_add) == {"s7"}
+
+
+def test_under_a_prerequisite_an_item_on_both_skills_serves_the_later_one():
+    q = table([[1, 0]] * 3 + [[1, 1]] * 3)
+    assert identifiability(q, conjunctive=True).answer == "no"
+    assert identifiability(q, conjunctive=True, prerequisites=[(0, 1)]).answer == "yes"
+    assert identifiability(q, conjunctive=True, prerequisites=[(1, 0)]).answer == "no"
+    assert identifiability(q[1:], conjunctive=True, prerequisites=[(0, 1)])[::2] == (
+        "undetermined",
+        ("s0",),
+    )
+
+
+def test_the_cure_works_under_a_chain():
+    for q in random_qs(60):
+        chain = [(k, k + 1) for k in range(q.shape[1] - 1)]
+        found = identifiability(table(q), conjunctive=True, prerequisites=chain)
+        cured = table([*q, *np.eye(q.shape[1])[[int(skill[1:]) for skill in found.to_add]]])
+        assert identifiability(cured, conjunctive=True, prerequisites=chain).answer == "yes"

@@ -47,6 +47,14 @@ def test_recovers_a_known_class():
     assert result.tables["item-pairs"].empty
     assert (result.items["flag"] == "").all()
 
+    rules = result.tables["rules"].set_index("rule")
+    assert rules["bic"].idxmin() in ("auto", "dina")
+    assert rules["p_value"]["dina"] > 0.01 > rules["p_value"][["dino", "additive"]].max()
+    assert rules["df"][["dina", "llm"]].tolist() == [12, 6]
+    students = result.tables["classification"]
+    right = (students[q.columns] == held).all(axis=1)
+    assert students["profile_probability"].mean() == pytest.approx(right.mean(), abs=0.02)
+
 
 def test_command_writes_a_model_that_scores_the_same(command, tmp_path):
     answers, q, _ = make_class()
@@ -132,6 +140,91 @@ def test_many_skills_are_sampled_and_it_says_so(rule):
     assert result.items["guess"].mean() == pytest.approx(0.15, abs=0.02)
     assert agreement(result, held) > 0.94
     np.testing.assert_allclose(skillmine.score(result, answers).mastery, result.mastery, atol=1e-4)
+
+
+def test_prerequisites_are_found_saved_and_renamed(tmp_path):
+    answers, q, held = make_class(1500)
+    kept = held[:, 0] | ~held[:, 1]  # nobody can borrow who cannot add
+    result = fit(answers[kept], q, rule="gdina", prerequisites="auto")
+    assert result.tables["prerequisites"].iloc[:, :2].to_numpy().tolist() == [["add", "borrow"]]
+    # Two profiles go, and so does one rate of each of the two items that need both skills.
+    assert result.statistics["prerequisites_df"] == 4
+    assert len(result.tables["item-parameters"]) == 9 * 2 + 6 * 4 - 2
+    ready = held[kept, 0] & ~held[kept, 1]
+    assert ((result.tables["ready"]["borrow"] > 0.5) == ready).mean() > 0.93
+
+    result.rename({"add": "plus"}).save(tmp_path)
+    assert json.loads((tmp_path / "model.json").read_text())["prerequisites"] == [[0, 1]]
+    for name in ("prerequisites", "ready", "classification", "profiles"):
+        assert "plus" in (tmp_path / f"{name}.csv").read_text()
+    scored = skillmine.score(tmp_path, answers[kept])
+    np.testing.assert_allclose(scored.mastery, result.mastery, atol=1e-4)
+
+
+def test_a_false_prerequisite_is_obeyed_but_doubted():
+    answers, q, _ = make_class()
+    result = fit(answers, q, rule="dina", prerequisites=[("add", "carry")])
+    assert (result.mastery["carry"] <= result.mastery["add"] + 1e-9).all()
+    assert result.statistics["prerequisites_p_value"] < 1e-6
+    assert warned(result)["links-doubted"]["links"][0].facts["skills"] == ("add", "carry")
+
+
+def test_a_weaker_group_is_not_bias_and_a_tiny_one_is_withheld():
+    answers, q, held = make_class(1500)
+    rng = np.random.default_rng(1)
+    weaker = rng.random(len(held)) < np.where(held[:, 0], 0.25, 0.7)
+    answers.loc[weaker & (rng.random(len(held)) < 0.4), "q5"] = 0
+    school = np.where(weaker, "north", rng.choice(["south", "west"], len(held)))
+    school[:3] = "home"
+    result = fit(answers.assign(school=school), q, rule="dina", group="school", reference="south")
+    flagged = result.tables["dif"].query("flag != ''")
+    assert flagged[["item", "group"]].to_numpy().tolist() == [["q5", "north"]]
+    groups = result.tables["groups"]
+    truth = [held[school == name].mean(axis=0) for name in groups["group"].unique()]
+    assert (abs(groups["mastery"] - np.ravel(truth)) < 2 * groups["standard_error"]).all()
+    assert groups["standard_error"].between(0.01, 0.04).all()
+    assert "home" not in repr(result)
+    assert warned(result)["small-groups"]["students"] == 3
+
+
+def test_levels_of_skill_in_a_weaker_group_do_not_look_like_bias():
+    rng = np.random.default_rng(0)
+    weaker, q = np.arange(2000) % 2, np.eye(2, dtype=int)[np.arange(30) % 2]
+    level = rng.normal(size=(2000, 1)) + 0.7 * rng.normal(size=(2000, 2)) - 1.2 * weaker[:, None]
+    right = rng.logistic(size=(2000, 30)) < 1.2 * level @ q.T + rng.normal(0.5, size=30)
+    answers = pd.DataFrame(1 * right).add_prefix("q")
+    tags = pd.DataFrame(q, answers.columns, ["a", "b"])
+    dif = fit(answers.assign(group=weaker), tags, group="group").tables["dif"]
+    assert (dif["flag"] == "").all()
+    assert abs(dif["effect"].mean()) < 0.25
+
+
+def test_weights_move_the_prevalence_and_person_fit_finds_a_reversed_student():
+    answers, q, held = make_class(800)
+    answers.iloc[0] = [0] * 9 + [1] * 6  # only the hard questions right
+    weights = 1 + 2 * held[:, 0]
+    result = fit(answers.assign(w=weights), q, rule="dina", weights="w")
+    expected = np.average(held, axis=0, weights=weights)
+    np.testing.assert_allclose(result.tables["skills"]["prevalence"], expected, atol=0.03)
+    assert result.statistics["m2_p"] > 0.001
+    assert result.tables["classification"]["person_fit"].rank()["s0"] <= 8
+
+
+def test_priors_leave_the_statistics_of_fit_as_they_were():
+    answers, q, _ = make_class(28)
+    steadied, plain = fit(answers, q, rule="dina"), fit(answers, q, rule="dina", priors=False)
+    for name in ("log_likelihood", "parameters", "bic", "srmsr"):
+        assert steadied.statistics[name] == plain.statistics[name]
+    assert steadied.items["slip"].min() > 0.02 > 0.001 > plain.items["slip"].min()
+    np.testing.assert_allclose(
+        skillmine.score(steadied, answers).mastery, steadied.mastery, atol=1e-4
+    )
+
+
+def test_options_that_need_a_list_of_profiles_are_refused_beyond_it():
+    with pytest.raises(InputError) as refusal:
+        fit(*make_class(50, skills=13)[:2], prerequisites="auto")
+    assert refusal.value.cures == ["prerequisites"]
 
 
 def test_accuracy_is_withheld_on_coin_flips():

@@ -58,3 +58,14 @@ def test_matches_gdina(shared, data, name, rule, monotone):
 def test_beats_both_packages_where_they_stop_on_different_peaks(shared):
     result, gdina, cdm = fit_and_reference(shared, "fraction", "GDINA", "gdina", monotone=False)
     assert result.statistics["log_likelihood"] > max(gdina["logLik"], cdm["logLik"])
+
+
+def test_further_rules_and_a_chain_match_cdm(shared):
+    """The figures are from R's CDM 8."""
+    files = shared / "data/ecpe/responses.csv", shared / "data/ecpe/q.csv"
+    rules = skillmine.fit(*files, jobs=1).tables["rules"].set_index("rule").loc[["rrum", "llm"]]
+    np.testing.assert_allclose(rules["log_likelihood"], [-42745.64, -42744.78], atol=0.1)
+    assert rules["parameters"].tolist() == [72, 72]
+    chain = [("lexical", "cohesive"), ("cohesive", "morphosyntactic")]
+    ours = skillmine.fit(*files, rule="dina", prerequisites=chain, jobs=1).statistics
+    assert (round(ours["log_likelihood"], 2), ours["parameters"]) == (-42852.73, 59)

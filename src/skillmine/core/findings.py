@@ -45,6 +45,7 @@ TABLES_BY_SKILL = (
     "weights",
     "practice",
     "ready",
+    "classification",
     "skill-correlations",
 )
 

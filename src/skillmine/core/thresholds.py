@@ -15,6 +15,7 @@ FALSE_DISCOVERIES = 0.05  # the share of the items flagged as biased that may be
 FEWEST_STUDENTS = 50  # on a typical item, to call a pattern of skills clear or to repair one
 FEWEST_FOR_KEYS = 10  # answers to an item, to doubt its key
 SMALLEST_GROUP = 10  # students: the figures of fewer could identify one of them
+AMPLE_STUDENTS = 500  # on an item, for its rates to need no prior
 ITEMS_PER_SKILL = 2  # one item alone cannot tell its skill from its own slips and guesses
 
 SOLID_SHARE = 2 / 3  # of the skills, for a clear verdict

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.responses import Responses
 from skillmine.items.classical import Classical
 from skillmine.items.groups import Groups
 from skillmine.items.options import cross_table
@@ -18,14 +19,19 @@ _MODERATE, _LARGE = 1.0, 1.5  # the ETS classes B and C, in deltas
 
 def mantel_haenszel(classical: Classical, groups: Groups) -> pd.DataFrame:
     """Return dif.csv, comparing each group with the reference."""
-    responses, stratum = classical.responses, _strata(classical)
+    responses = classical.responses
+    return bias_within(_strata(classical)[responses.student], responses, groups)
+
+
+def bias_within(stratum: Ints, responses: Responses, groups: Groups) -> pd.DataFrame:
+    """Return dif.csv from the stratum of each answer, within which students are equally able."""
     shape = len(responses.items), int(stratum.max()) + 1
     by_group = pd.Series(responses.share).groupby(groups.member[responses.student]).indices
 
     def sums(group: int) -> Floats:
         """Return the item x stratum numbers of answers, sums of marks and sums of their squares."""
-        own = responses.of_answers(np.asarray(by_group[group]))
-        cells = own.item, stratum[own.student], shape
+        own = responses.of_answers(at := np.asarray(by_group[group]))
+        cells = own.item, stratum[at], shape
         return np.array([cross_table(*cells, own.share**power) for power in range(3)])
 
     reference = sums(0) if len(groups.names) else np.zeros(0)

@@ -1,7 +1,10 @@
-"""Could any number of students pin down this Q-matrix? Gu and Xu's (2021) conditions."""
+"""Could any number of students pin down this Q-matrix?
+
+The conditions are Gu and Xu's: those of 2021, and those for hierarchical latent attribute models.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +14,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from skillmine.core.arrays import Bools, Ints
 from skillmine.core.notes import Note, Skill, phrase
+from skillmine.core.prerequisites import Link, order_of
 
 Answer = Literal["yes", "no", "undetermined"]
 
@@ -37,6 +41,10 @@ _REASONS = {
     "over for {skills}.",
     "no-two-sets": "No way was found to give each skill two questions, none used twice, and "
     "still have a question left over that needs it.",
+    "hierarchy": "Given the prerequisites, a question counts for a skill only if none of its "
+    "other skills implies that one.",
+    "general-hierarchy": "These conditions are enough with the prerequisites too, though fewer "
+    "questions may then do.",
 }
 
 Reason = tuple[str, tuple[str, ...]]  # a key of `_REASONS`, and the skills that it concerns
@@ -66,28 +74,45 @@ class Identifiability(NamedTuple):
         return opening, *reasons, cure
 
 
-def identifiability(q: pd.DataFrame, *, conjunctive: bool) -> Identifiability:
-    """Judge an item x skill table, taking every mastery profile to be possible.
+def identifiability(
+    q: pd.DataFrame, *, conjunctive: bool, prerequisites: Iterable[Link] = ()
+) -> Identifiability:
+    """Judge an item x skill table, taking every profile that the prerequisites allow to occur.
 
     With `conjunctive`, the test is for strict identifiability under DINA (or its mirror image,
-    DINO). Otherwise it is for generic identifiability under a general model such as G-DINA.
+    DINO, given the links reversed). Otherwise it is for generic identifiability under a general
+    model such as G-DINA.
     """
-    needs = q.to_numpy() != 0
-    judge = _judge_conjunctive if conjunctive else _judge_general
-    answer, reasons, additions = judge(needs[needs.any(axis=1)], q.columns)
+    needs, order = q.to_numpy() != 0, order_of(prerequisites, q.shape[1])
+    needs = needs[needs.any(axis=1)]
+    if conjunctive:
+        answer, reasons, additions = _judge_conjunctive(needs, order, q.columns)
+    else:
+        answer, reasons, additions = _judge_general(needs, q.columns)
+    if order.any():
+        # With fewer profiles to tell apart, a skill that has links may do with fewer items.
+        linked = set(q.columns[np.argwhere(order).ravel()])
+        if answer == "no" and all(k != "no-own-item" and linked & {*of} for k, of in reasons):
+            answer = "undetermined"
+        reasons.append(("hierarchy" if conjunctive else "general-hierarchy", ()))
     return Identifiability(answer, tuple(reasons), tuple(q.columns.repeat(additions)))
 
 
-def _judge_conjunctive(needs: Bools, skills: pd.Index) -> tuple[Answer, list[Reason], Ints]:
-    alone = needs & (needs.sum(axis=1, keepdims=True) == 1)
+def _judge_conjunctive(
+    needs: Bools, order: Bools, skills: pd.Index
+) -> tuple[Answer, list[Reason], Ints]:
+    """Under a hierarchy, items count for their last skills, and compare by all that they imply."""
+    implied = needs @ order.T
+    last = needs & ~implied
+    alone = last & (last.sum(axis=1, keepdims=True) == 1)
     has_own = alone.any(axis=0)
-    rest = needs & ~(alone & (alone.cumsum(axis=0) == 1))  # without each skill's first own item
+    rest = ~(alone & (alone.cumsum(axis=0) == 1)).any(axis=1)  # but each skill's first own item
 
-    reasons = _reason("too-few-items", skills[needs.sum(axis=0) < 3])
+    reasons = _reason("too-few-items", skills[last.sum(axis=0) < 3])
     reasons += _reason("no-own-item", skills[~has_own])
-    spares = np.maximum(2 - rest.sum(axis=0), 0)
-    for twins in _equal_columns(rest):
-        if rest[:, twins[0]].any():
+    spares = np.maximum(2 - last[rest].sum(axis=0), 0)
+    for twins in _equal_columns((needs | implied)[rest]):
+        if last[rest][:, twins].any():
             reasons += _reason("same-other-items", skills[twins])
         spares[twins[1:]] = np.maximum(spares[twins[1:]], 1)
     return "no" if reasons else "yes", reasons or [("own-items", ())], spares + ~has_own

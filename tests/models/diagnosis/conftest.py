@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
@@ -15,6 +16,8 @@ GAIN = {
     "dina": lambda held: held.all(1),
     "dino": lambda held: held.any(1),
     "additive": lambda held: held.mean(1),
+    "rrum": lambda held: (0.15 * 6 ** held.mean(1) - 0.15) / 0.75,
+    "llm": lambda held: (expit(logit(0.15) + np.log(51) * held.mean(1)) - 0.15) / 0.75,
     # Two skills of three are enough, and one of two is not: no simpler rule says so.
     "gdina": lambda held: held.mean(1) > 0.6,
 }

@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from skillmine.core.rules import NAMED_RULES, Rule
 from skillmine.models.diagnosis import estimation, patterns
@@ -10,7 +11,8 @@ from skillmine.models.diagnosis.estimation import Model, starting_point
 from skillmine.models.diagnosis.rules import BOUND, Layout, design, profiles
 from skillmine.models.diagnosis.selection import estimate_with_best_rules
 
-RULES = ["dina", "dino", "additive", "gdina"]
+RULES = list(NAMED_RULES)
+SCALES = {Rule.MULTIPLIES: (np.log, np.exp), Rule.ODDS_MULTIPLY: (logit, expit)}
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -39,13 +41,13 @@ def test_e_step_matches_plain_loops(simulated, monkeypatch, sparse, blank):
     np.testing.assert_allclose(counts.students, attempted.any(1) @ posterior)
 
 
-@pytest.mark.parametrize("rule", [Rule.ADDS_UP, Rule.MIXED])
+@pytest.mark.parametrize("rule", [Rule.ADDS_UP, *SCALES, Rule.MIXED])
 @pytest.mark.parametrize("monotone", [True, False])
 def test_m_step_matches_a_general_optimiser(rule, monotone):
     layout, rows = Layout(np.ones((1, 3), bool), [rule], np.array([1])), design(rule, 3)
     held = profiles(3).astype(int)
     below, above = np.nonzero((held[:, None] <= held).all(2) & ~np.eye(8, dtype=bool))
-    rng = np.random.default_rng(2)
+    rng, (link, to_rate) = np.random.default_rng(2), SCALES.get(rule, (np.asarray, np.asarray))
     for _ in range(8):
         seen = rng.uniform(0, 30, 8) * (rng.random(8) > 0.2)  # some groups are empty
         right = seen * rng.beta(0.5, 0.5, 8)
@@ -55,18 +57,19 @@ def test_m_step_matches_a_general_optimiser(rule, monotone):
             return -(right @ np.log(rates) + (seen - right) @ np.log1p(-rates))
 
         def slack(theta):
-            rates = rows @ theta
-            return np.r_[rates - BOUND, 1 - BOUND - rates, monotone * (rates[above] - rates[below])]
+            sums = rows @ theta
+            rises = monotone * (sums[above] - sums[below])
+            return np.r_[sums - link(BOUND), link(1 - BOUND) - sums, rises]
 
         rates = np.full(8, 0.5)
-        start = np.linalg.lstsq(rows, rates)[0]
+        start = np.linalg.lstsq(rows, link(rates))[0]
         rival = minimize(
-            lambda t: loss(rows @ t), start, constraints={"type": "ineq", "fun": slack}
+            lambda t: loss(to_rate(rows @ t)), start, constraints={"type": "ineq", "fun": slack}
         )
         for _ in range(60):
             rates = layout.best_rates(right, seen, rates, monotone)
-        theta = np.linalg.lstsq(rows, rates)[0]
-        np.testing.assert_allclose(rows @ theta, rates, atol=1e-6)
+        theta = np.linalg.lstsq(rows, link(rates))[0]
+        np.testing.assert_allclose(to_rate(rows @ theta), rates, atol=1e-6)
         assert slack(theta).min() > -1e-6
         assert loss(rates) < rival.fun + 1e-3
 

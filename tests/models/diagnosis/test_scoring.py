@@ -29,12 +29,22 @@ def test_a_format_1_file_opens_and_scores_by_bayes_rule():
     np.testing.assert_allclose(result.predicted, posterior @ expected, atol=1e-3)
 
 
+def test_a_format_2_file_keeps_to_its_prerequisite_and_counts_answers_by_their_powers():
+    answers = pd.DataFrame({"sum": [0], "both": [1], "long": [0]}, pd.Index(["a"], name="student"))
+    result = skillmine.score(SAVED.parents[1] / "format-2/diagnosis.json", answers)
+    joint = np.array([0.3, 0.3, 0.4])  # none, add, both
+    joint *= np.sqrt([0.8, 0.1, 0.1]) * [0.1, 0.3, 0.8] * np.array([0.6, 0.6, 0.1]) ** 0.25
+    expected = joint @ [[0, 0], [1, 0], [1, 1]] / joint.sum()
+    np.testing.assert_allclose(result.mastery, [expected], atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "damage",
     [
         {"rates": [0.5] * 9},
         {"rates": [1.0] * 10},
         {"proportions": [0.5] * 4},
+        {"powers": [2.0] * 4},
         {"q": [[0, 0], [1, 1], [0, 1]]},
     ],
 )

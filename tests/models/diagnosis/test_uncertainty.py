@@ -6,11 +6,10 @@ import pytest
 from skillmine.models.diagnosis.estimation import maximise
 from skillmine.models.diagnosis.goodness import m2, pair_fit
 from skillmine.models.diagnosis.patterns import Patterns
-from skillmine.models.diagnosis.shares import share_moments
 from skillmine.models.diagnosis.standard_errors import standard_errors
 
 
-@pytest.mark.parametrize(("rule", "part_marks"), [("dina", True), ("additive", False)])
+@pytest.mark.parametrize(("rule", "part_marks"), [("dina", True), ("rrum", False)])
 def test_standard_errors_match_a_bootstrap(simulated, rule, part_marks):
     data = simulated(rule, blank=0.15, part_marks=part_marks)
     fit, patterns, rng = data.fit(), data.patterns, np.random.default_rng(3)
@@ -25,7 +24,7 @@ def test_standard_errors_match_a_bootstrap(simulated, rule, part_marks):
 
 @pytest.mark.parametrize(
     ("rule", "blank", "part_marks"),
-    [("dina", 0, False), ("dina", 0.3, True), ("additive", 0, False)],
+    [("dina", 0, False), ("dina", 0.3, True), ("llm", 0, False)],
 )
 def test_m2_has_its_distribution_under_a_true_model(simulated, rule, blank, part_marks):
     standardised = []
@@ -42,8 +41,7 @@ def test_a_copied_answer_shows_in_m2_and_in_its_pair(simulated):
     fit, shares = data.fit(), data.responses.matrix()
     shares[::2, 10] = shares[::2, 0]
     responses = data.responses.from_matrix(shares)
-    moments = share_moments(fit.point.rates[fit.model.group], data.scale)
-    pairs = pair_fit(responses, data.scale, *moments, fit.point.proportions)
+    pairs = pair_fit(responses, data.scale, fit.point.rates[fit.model.group], fit.point.proportions)
     worst = pairs.p_value.argmin()
     assert (pairs.first[worst], pairs.second[worst]) == (0, 10)
     assert pairs.observed[worst] == pytest.approx(np.corrcoef(shares[:, [0, 10]].T)[0, 1])
@@ -56,7 +54,7 @@ def test_standard_errors_are_the_same_from_a_sparse_table(simulated, monkeypatch
     fit = data.fit()
     expected = standard_errors(fit, data.patterns)
     monkeypatch.setattr("skillmine.models.diagnosis.patterns._MOST_DENSE_CELLS", 0)
-    monkeypatch.setattr("skillmine.models.diagnosis.standard_errors.jointly", lambda *_: joint)
+    monkeypatch.setattr("skillmine.models.diagnosis.standard_errors._jointly", lambda *_: joint)
     ratio = standard_errors(fit, Patterns.of(data.responses, data.scale)) / expected
     if joint:
         np.testing.assert_allclose(ratio, 1)

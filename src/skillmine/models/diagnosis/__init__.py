@@ -1,1 +1,1 @@
-"""Diagnosis models with Q fixed (DINA, DINO, additive, G-DINA), by maximum likelihood."""
+"""Diagnosis models with Q fixed, fitted by EM over a list of mastery profiles."""

@@ -32,7 +32,8 @@ def attempts(model: Model, point: Parameters, patterns: Patterns) -> Iterator[At
     first = layout.widths[examples].cumsum() - layout.widths[examples]
     sums = (division[examples] + first[:, None]).ravel()
     classes = np.tile(np.arange(division.shape[1]), len(examples))
-    membership = csr_array((np.ones(len(sums)), (sums, classes)))
+    shape = layout.widths[examples].sum(), division.shape[1]
+    membership = csr_array((np.ones(len(sums)), (sums, classes)), shape=shape)
     sum_of_group = np.arange(len(rates)) + (first[kind] - layout.first)[layout.step_of_group]
 
     for rows, posterior in patterns.posteriors(rates[model.group], point.proportions):

@@ -1,16 +1,18 @@
 """Marginal maximum likelihood by accelerated EM, from several starts."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+from scipy.special import chdtrc
 
 from skillmine.core import progress
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Bools, Floats
 from skillmine.core.parallel import parallel_map
 from skillmine.models.diagnosis.patterns import Patterns, distinct_rows
 from skillmine.models.diagnosis.rules import BOUND, Layout
 
-ROUGH, FINE = 0.3, 1e-6  # EM ends when a cycle of three EM steps gains less than this
+ROUGH, CLOSE, FINE = 0.3, 0.02, 1e-6  # EM ends when a cycle of three EM steps gains less than this
 
 _MOST_CYCLES = 1500
 _FIRST_STARTS, _MOST_STARTS = 3, 24
@@ -25,14 +27,34 @@ class Parameters(NamedTuple):
     proportions: Floats  # by class
 
 
+class Prior(NamedTuple):
+    """Imaginary students, who are counted along with the real ones."""
+
+    passed: Floats | float = 0  # by group
+    failed: Floats | float = 0
+    students: Floats | float = 0  # by class
+
+    def log_density(self, point: Parameters) -> float:
+        of_rates = self.passed * np.log(point.rates) + self.failed * np.log1p(-point.rates)
+        return float(of_rates.sum() + (self.students * np.log(point.proportions)).sum())
+
+
 class Optimum(NamedTuple):
     point: Parameters
-    log_likelihood: float
+    value: float  # the log-likelihood, plus any log prior
     converged: bool
+
+
+class Stepper(Protocol):
+    def em_step(
+        self, patterns: Patterns, point: Parameters, allowed: Floats
+    ) -> tuple[float, Parameters]: ...
 
 
 class Model:
     """A layout over *classes*: the sets of profiles that no item can tell apart."""
+
+    prior: Prior | None = None
 
     def __init__(self, layout: Layout, monotone: bool) -> None:
         self.layout, self.monotone = layout, monotone
@@ -46,24 +68,38 @@ class Model:
         """The customary count, which includes proportions that the items cannot tell apart."""
         return int(self.layout.parameters_per_item().sum()) + len(self.class_of_profile) - 1
 
+    def with_prior(self, prior: Prior) -> Self:
+        model = copy(self)
+        model.prior = prior
+        return model
+
     def profile_proportions(self, point: Parameters) -> Floats:
         """Share each class equally among its profiles, since the answers cannot divide it."""
         return (point.proportions / self.class_sizes)[self.class_of_profile]
 
+    def by_class(self, by_profile: Floats | Bools) -> Floats:
+        return np.bincount(self.class_of_profile, by_profile).astype(float, copy=False)
+
     def by_group(self, counts: Floats) -> Floats:
-        return np.bincount(self.group.ravel(), counts.ravel()).astype(float, copy=False)
+        sums = np.bincount(self.group.ravel(), counts.ravel(), len(self.layout.step_of_group))
+        return sums.astype(float, copy=False)
 
     def em_step(
         self, patterns: Patterns, point: Parameters, allowed: Floats
     ) -> tuple[float, Parameters]:
-        """Return the log-likelihood at `point`, and the next point.
+        """Return the log-likelihood at `point`, plus any log prior, and the next point.
 
         An extrapolated point may break the rules, so the M-step sets out from `allowed` rates.
         """
-        counts = patterns.counts(point.rates[self.group], point.proportions)
-        right, seen = self.by_group(counts.passed), self.by_group(counts.attempted)
+        value, passed, attempted, students = patterns.counts(
+            point.rates[self.group], point.proportions
+        )
+        right, seen = self.by_group(passed), self.by_group(attempted)
+        if prior := self.prior:
+            right, seen = right + prior.passed, seen + prior.passed + prior.failed
+            value, students = value + prior.log_density(point), students + prior.students
         rates = self.layout.best_rates(right, seen, allowed, self.monotone)
-        return counts.log_likelihood, Parameters(rates, _proportions(counts.students))
+        return value, Parameters(rates, normalised(students))
 
 
 class Estimate(NamedTuple):
@@ -75,6 +111,22 @@ class Estimate(NamedTuple):
 
     def bic(self, students: int) -> float:
         return float(-2 * self.log_likelihood + self.model.parameter_count * np.log(students))
+
+    def carried_to(self, model: Model) -> Parameters:
+        """Return a like start for other rules, or for further prerequisites."""
+        own, bits = self.model, 1 << np.arange(model.layout.q.shape[1])
+        profile = np.searchsorted(own.layout.profiles @ bits, model.layout.profiles @ bits)
+        # EM never refills an empty class, and the other model may have a use for it.
+        shares = own.profile_proportions(self.point)[profile] + 0.02 / len(profile)
+        chance = self.point.rates[own.group[:, own.class_of_profile[profile]]]
+        group, rates = model.layout.group_of_profile().ravel(), model.layout.rising_rates(0.2, 0.8)
+        right, seen = (
+            np.bincount(group, (each * shares).ravel(), len(rates)).astype(float)
+            for each in (chance.clip(0.01, 0.99), np.ones(chance.shape))
+        )
+        for _ in range(3):
+            rates = model.layout.best_rates(right, seen, rates, model.monotone)
+        return Parameters(rates, normalised(model.by_class(shares)))
 
 
 def estimate(
@@ -91,7 +143,7 @@ def estimate(
     Unless `starts` is given, a few are tried, and many more only if those few disagree.
     """
     cells = len(patterns.weight) * len(model.class_sizes)
-    working = patterns.in_single_precision() if cells > _SINGLE_PRECISION_CELLS else patterns
+    working = for_searching(patterns, model)
 
     def optima(points: list[Parameters], tolerance: float) -> list[Optimum]:
         return _best_first(parallel_map(_maximise_from, (model, working, tolerance), points))
@@ -103,7 +155,7 @@ def estimate(
     plain = first or starting_point(model)
     ends = optima([plain, *random_starts((starts or _FIRST_STARTS) - 1)], ROUGH)
     finalists = 1
-    if ends[0].log_likelihood - ends[-1].log_likelihood > SAME_OPTIMUM:
+    if ends[0].value - ends[-1].value > SAME_OPTIMUM:
         progress.announce("The starts disagree, so searching more widely")
         more = (
             0
@@ -117,24 +169,34 @@ def estimate(
     point, log_likelihood, converged = ends[0]
     if working is not patterns:
         log_likelihood = patterns.counts(point.rates[model.group], point.proportions).log_likelihood
-    others = (end.log_likelihood for end in ends[1:])
+    others = (end.value for end in ends[1:])
     return Estimate(model, point, log_likelihood, converged, (log_likelihood, *others))
+
+
+def likelihood_ratio(nested: Estimate, general: Estimate) -> dict[str, Any]:
+    """Test a model against one that holds it. Where it lies on that one's edge, p runs high."""
+    value = max(2 * (general.log_likelihood - nested.log_likelihood), 0)
+    df = general.model.parameter_count - nested.model.parameter_count
+    return {"chi_square": value, "df": df, "p_value": float(chdtrc(df, value)) if df else np.nan}
+
+
+def for_searching(patterns: Patterns, model: Model) -> Patterns:
+    large = len(patterns.weight) * len(model.class_sizes) > _SINGLE_PRECISION_CELLS
+    return patterns.in_single_precision() if large else patterns
 
 
 def starting_point(model: Model, rng: np.random.Generator | None = None) -> Parameters:
     """Every start has success rising with each skill, so that skills keep their meaning."""
-    shape = len(model.group), model.layout.q.shape[1]
+    layout, steps = model.layout, len(model.group)
     if rng is None:
-        low, high, weights = np.full(shape[0], 0.2), np.full(shape[0], 0.8), np.ones(shape)
+        rates = layout.rising_rates(0.2, 0.8)
     else:
-        low, high = rng.uniform(0.02, 0.35, shape[0]), rng.uniform(0.65, 0.98, shape[0])
-        weights = rng.exponential(size=shape)
-    return Parameters(
-        model.layout.rising_rates(low, high, weights), _proportions(model.class_sizes * 1.0)
-    )
+        low, high = rng.uniform(0.02, 0.35, steps), rng.uniform(0.65, 0.98, steps)
+        rates = layout.rising_rates(low, high, rng.exponential(size=(steps, layout.q.shape[1])))
+    return Parameters(rates, normalised(model.class_sizes * 1.0))
 
 
-def maximise(model: Model, patterns: Patterns, point: Parameters, tolerance: float) -> Optimum:
+def maximise(model: Stepper, patterns: Patterns, point: Parameters, tolerance: float) -> Optimum:
     """EM with squared extrapolation (Varadhan and Roland), dropping any leap that loses ground."""
 
     def step(point: Parameters) -> tuple[float, Parameters]:
@@ -168,7 +230,7 @@ def _maximise_from(shared: tuple[Model, Patterns, float], point: Parameters) -> 
 
 
 def _best_first(climbs: list[Optimum]) -> list[Optimum]:
-    return sorted(climbs, key=lambda end: -end.log_likelihood)
+    return sorted(climbs, key=lambda end: -end.value)
 
 
 def _extrapolate(
@@ -179,10 +241,8 @@ def _extrapolate(
     move, bend = b - a, c - 2 * b + a
     length = min(max(float(np.sqrt(move @ move / (bend @ bend + 1e-300))), 1), longest)
     leap, groups = a + 2 * length * move + length**2 * bend, len(start.rates)
-    return Parameters(
-        leap[:groups].clip(BOUND, 1 - BOUND), _proportions(leap[groups:] ** 2)
-    ), length
+    return Parameters(leap[:groups].clip(BOUND, 1 - BOUND), normalised(leap[groups:] ** 2)), length
 
 
-def _proportions(students: Floats) -> Floats:
+def normalised(students: Floats) -> Floats:
     return np.maximum(students / students.sum(), _LEAST_PROPORTION)

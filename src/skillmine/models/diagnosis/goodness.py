@@ -11,8 +11,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.models.diagnosis.estimation import Estimate
-from skillmine.models.diagnosis.patterns import distinct_rows
-from skillmine.models.diagnosis.rules import design
+from skillmine.models.diagnosis.patterns import distinct_rows, effective_weights
 from skillmine.models.diagnosis.shares import share_moments, share_slopes
 
 MOST_M2_ITEMS = 60  # its cost grows as the sixth power of the number of items
@@ -44,10 +43,9 @@ class M2(NamedTuple):
     rmsea: float
 
 
-def pair_fit(
-    responses: Responses, scale: MarkScale, mean: Floats, variance: Floats, proportions: Floats
-) -> Pairs:
-    """Compare correlations with those implied by item x class moments and class proportions."""
+def pair_fit(responses: Responses, scale: MarkScale, chance: Floats, proportions: Floats) -> Pairs:
+    """Compare correlations with those implied by step x class chances and class proportions."""
+    mean, variance = share_moments(chance, scale)
     items = np.sort(np.argsort(-responses.answers_per_item(), kind="stable")[:MOST_PAIRED_ITEMS])
     stride = -(-len(responses.students) * len(items) // MOST_PAIRED_CELLS)
     sampled = stride > 1 or len(items) < len(responses.items)
@@ -56,11 +54,13 @@ def pair_fit(
         responses = responses.of_students(np.arange(0, len(responses.students), stride))
     share, seen = _shares(responses, MarkScale(scale.cuts[items], scale.worth[items]))
 
-    both = seen.T @ seen
+    weights = effective_weights(responses)[:, None]
+    weighted = seen * weights
+    both = seen.T @ weighted
     progress.checkpoint()
-    means, squares = (each.T @ seen / np.maximum(both, 1) for each in (share, share**2))
+    means, squares = (each.T @ weighted / np.maximum(both, 1) for each in (share, share**2))
     spread = squares - means**2  # of the row's item, among the students who saw the column's
-    covariance = share.T @ share / np.maximum(both, 1) - means * means.T
+    covariance = share.T @ (share * weights) / np.maximum(both, 1) - means * means.T
 
     centred = mean[items] - (mean[items] @ proportions)[:, None]
     implied = (centred * proportions) @ centred.T
@@ -85,21 +85,21 @@ def m2(fit: Estimate, responses: Responses, scale: MarkScale) -> M2 | None:
     if items > MOST_M2_ITEMS or len(responses.students) * items > MOST_PAIRED_CELLS:
         return None
     share, seen = _shares(responses, scale)
-    both = seen.T @ seen
+    weights = effective_weights(responses)
     # A single item is written as its product with an extra item on which everyone scores 1.
-    a, b = np.nonzero(np.triu(both >= _FEWEST_SHARED, 1))
-    a, b = np.r_[np.arange(items), a], np.r_[np.full(items, items), b]
-    if len(a) <= fit.model.parameter_count:
-        return None
     share, seen = (np.column_stack([each, np.ones(len(each))]) for each in (share, seen))
-    counts = (seen.T @ seen)[a, b]
+    both = seen.T * weights @ seen
+    a, b = np.nonzero(np.triu(both[:-1, :-1] >= _FEWEST_SHARED, 1))
+    a, b = np.r_[np.arange(items), a], np.r_[np.full(items, items), b]
+    if len(a) <= fit.model.parameter_count or not (counts := both[a, b]).all():
+        return None
 
     proportions = fit.point.proportions
     mean, variance = share_moments(fit.point.rates[fit.model.group], scale)
     mean = np.vstack([mean, np.ones(len(proportions))])
-    residual = (share.T @ share)[a, b] / counts - mean[a] * mean[b] @ proportions
+    residual = (share.T * weights @ share)[a, b] / counts - mean[a] * mean[b] @ proportions
     covariance = _covariance_of_products(mean, variance, proportions, a, b)
-    covariance *= _overlap(seen, a, b) / np.outer(counts, counts)
+    covariance *= _overlap(seen, weights, a, b) / np.outer(counts, counts)
     covariance[np.diag_indices(len(a))] += 1e-9 * covariance.diagonal() + 1e-18
 
     root = linalg.cholesky(covariance, lower=True, overwrite_a=True)
@@ -124,10 +124,10 @@ def _shares(responses: Responses, scale: MarkScale) -> tuple[Floats, Floats]:
     return share, seen
 
 
-def _overlap(seen: Floats, a: Ints, b: Ints) -> Floats:
+def _overlap(seen: Floats, weights: Floats, a: Ints, b: Ints) -> Floats:
     """Count the students who contribute to both of every two products."""
     rows, booklet = distinct_rows(np.packbits(seen > 0, axis=1))
-    students, overlap = np.bincount(booklet), np.zeros((len(a), len(a)))
+    students, overlap = np.bincount(booklet, weights), np.zeros((len(a), len(a)))
     for start in range(0, len(rows), 2000):
         progress.checkpoint()
         block = seen[rows[start : start + 2000]]
@@ -157,10 +157,10 @@ def _slopes_of_products(fit: Estimate, scale: MarkScale, mean: Floats, a: Ints, 
     """Return the product x parameter derivatives of the products' expected values."""
     model, layout = fit.model, fit.model.layout
     slope = share_slopes(fit.point.rates[model.group], scale) * fit.point.proportions
-    columns = []
+    columns, jacobians = [], layout.jacobians(fit.point.rates)
     for step, item in enumerate(layout.item_of_step.tolist()):
         rows, partner = _products_with(item, a, b)
-        by_class = design(*layout.kinds[step])[model.group[step] - layout.first[step]]
+        by_class = jacobians[step][model.group[step] - layout.first[step]]
         columns.append(np.zeros((len(a), by_class.shape[1])))
         columns[-1][rows] = (mean[partner] * slope[step]) @ by_class
     products = mean[a] * mean[b]

@@ -33,28 +33,33 @@ class Patterns:
     # same students attempted share a column, which halves the work on a test without blanks.
     table: Any
     attempt_column: Ints  # by step
-    weight: Floats  # by pattern: its number of students, or 0 if it has no answers
+    weight: Floats  # by pattern: the sum of its students' `effective_weights`
     of_student: Ints
 
     @classmethod
     def of(cls, responses: Responses, scale: MarkScale) -> Self:
         passed, attempted = _step_tables(responses, scale)
         students, steps = passed.shape
-        answered = (responses.answers_per_student() > 0).astype(float)
+        weights = effective_weights(responses)
         if students * steps > _MOST_DENSE_CELLS or attempted.nnz < 0.03 * students * steps:
             table = hstack([passed, attempted, np.ones((students, 1), np.uint8)], format="csr")
-            return cls(table.astype(float), steps + np.arange(steps), answered, np.arange(students))
+            return cls(table.astype(float), steps + np.arange(steps), weights, np.arange(students))
         attempted = np.column_stack([attempted.toarray(), np.ones(students, np.uint8)])
         kept, column = distinct_rows(np.packbits(attempted.T, axis=1))  # sorted, so the 1s are last
         table = np.column_stack([passed.toarray(), attempted[:, kept]])
         rows, of_student = distinct_rows(np.packbits(table, axis=1))
-        weight = np.bincount(of_student, answered).astype(float)
+        weight = np.bincount(of_student, weights).astype(float)
         return cls(table[rows].astype(float, order="F"), steps + column[:-1], weight, of_student)
 
     @property
     def students(self) -> int:
-        """The number of students who answered anything."""
+        """The effective number of students who answered anything."""
         return round(self.weight.sum())
+
+    def totals(self) -> tuple[Floats, Floats]:
+        """Return the students who passed each step, and those who attempted it."""
+        sums = self.weight @ self.table
+        return sums[: len(self.attempt_column)], sums[self.attempt_column]
 
     def in_single_precision(self) -> Self:
         return replace(self, table=self.table.astype(np.float32))
@@ -70,9 +75,14 @@ class Patterns:
         pattern, step = block[:, self.attempt_column].nonzero()
         return pattern, step, block[pattern, step] > 0 if len(step) else np.zeros(0, dtype=bool)
 
-    def posteriors(self, chance: Floats, proportions: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Yield blocks of patterns with their class x pattern posteriors."""
-        for rows, joint, total, _ in self._joint(chance, proportions):
+    def posteriors(
+        self, chance: Floats, proportions: Floats, power: Floats | None = None
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield blocks of patterns with their class x pattern posteriors.
+
+        Each step's likelihood is raised to its `power`, if one is given.
+        """
+        for rows, joint, total, _ in self._joint(chance, proportions, power):
             yield rows, joint / total
 
     def counts(self, chance: Floats, proportions: Floats) -> Counts:
@@ -87,13 +97,16 @@ class Patterns:
         return Counts(log_likelihood, sums[: len(chance)], sums[self.attempt_column], sums[-1])
 
     def _joint(
-        self, chance: Floats, proportions: Floats
+        self, chance: Floats, proportions: Floats, power: Floats | None = None
     ) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
         """Yield rows, class x pattern joint chances over exp(peak), their total, and the peak."""
         chance = chance.astype(self.table.dtype, copy=False)
         log_failure = np.log(1 - chance)
         terms = np.zeros((self.table.shape[1], len(proportions)), self.table.dtype)
         terms[: len(chance)] = np.log(chance) - log_failure
+        if power is not None:
+            terms[: len(chance)] *= power[:, None]
+            log_failure *= power[:, None]
         if len(terms) == len(chance) + 1:
             terms[-1] = log_failure.sum(axis=0)
         else:
@@ -109,6 +122,19 @@ class Patterns:
             np.maximum(joint, -60, out=joint)  # numbers near underflow are many times slower
             np.exp(joint, out=joint)
             yield rows, joint, joint.sum(axis=0), peak
+
+
+def effective_weights(responses: Responses) -> Floats:
+    """Return each student's weight: 0 with no answers, and otherwise 1 unless weights were given.
+
+    Those are scaled to add up to Kish's effective sample size, so that every standard error,
+    test and prior allows for their spread.
+    """
+    weights = (responses.answers_per_student() > 0).astype(float)
+    if responses.weights is not None and (weights := weights * responses.weights).any():
+        weights /= weights.max()
+        weights *= weights.sum() / (weights @ weights)
+    return weights
 
 
 def _step_tables(responses: Responses, scale: MarkScale) -> tuple[csr_array, csr_array]:

@@ -4,18 +4,36 @@ A step's *groups* are the sets of students that its rule can tell apart. The suc
 groups of all steps lie in one flat vector, `rates`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import expit, logit
 
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.prerequisites import Link
 from skillmine.core.rules import Rule
 
 BOUND = 1e-4  # rates stay this far from 0 and 1, so that no answer is impossible
 
 _EMPTY = 1e-7  # students lent to each group at its current rate, so that an empty one keeps it
+
+
+class LinkFunction(NamedTuple):
+    """The scale on which the effects of an item's skills add up."""
+
+    of_rate: Callable[[Floats], Floats]
+    to_rate: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]  # of `to_rate`, at a rate
+
+
+_MAIN_EFFECTS = {
+    Rule.ADDS_UP: LinkFunction(np.asarray, np.asarray, np.ones_like),
+    Rule.MULTIPLIES: LinkFunction(np.log, np.exp, np.asarray),
+    Rule.ODDS_MULTIPLY: LinkFunction(logit, expit, lambda rate: rate * (1 - rate)),
+}
 
 
 @cache
@@ -34,17 +52,25 @@ def group_of_subset(rule: Rule, size: int) -> Ints:
 
 @cache
 def design(rule: Rule, size: int) -> Floats:
-    """Return the group x parameter matrix that turns a step's free parameters into its rates."""
-    if rule == Rule.ADDS_UP and size > 1:
+    """Return the group x parameter matrix that turns a step's free parameters into its rates.
+
+    Under a rule of main effects, those are rates on the scale of its link function.
+    """
+    if rule in _MAIN_EFFECTS and size > 1:
         return np.column_stack([np.ones(2**size), profiles(size)])
     return np.eye(group_of_subset(rule, size)[-1] + 1)
 
 
 class Layout:
-    """The groups of every step, given the items' skills, rules and numbers of steps."""
+    """The groups of every step, and the profiles that the prerequisites allow."""
 
-    def __init__(self, q: Bools, rules: Sequence[Rule], steps: Ints) -> None:
+    def __init__(
+        self, q: Bools, rules: Sequence[Rule], steps: Ints, prerequisites: Sequence[Link] = ()
+    ) -> None:
         self.q, self.rules, self.steps = q, tuple(rules), steps
+        self.prerequisites, self.profiles = tuple(prerequisites), profiles(q.shape[1])
+        for before, after in prerequisites:
+            self.profiles = self.profiles[self.profiles[:, before] >= self.profiles[:, after]]
         self.sizes = q.sum(axis=1)
         self.item_of_step = np.repeat(np.arange(len(q)), steps)
         kinds = [(rule, int(size)) for rule, size in zip(rules, self.sizes, strict=True)]
@@ -52,33 +78,59 @@ class Layout:
         self.widths = np.array([group_of_subset(*kind)[-1] + 1 for kind in self.kinds])
         self.first = np.cumsum(self.widths) - self.widths
         self.step_of_group = np.repeat(np.arange(len(self.widths)), self.widths)
-        self._is_additive = np.array(
-            [rule == Rule.ADDS_UP and size > 1 for rule, size in self.kinds]
-        )
+        self._has_main_effects = np.array([r in _MAIN_EFFECTS and n > 1 for r, n in self.kinds])
 
     def groups(self, step: int) -> slice:
         return slice(self.first[step], self.first[step] + self.widths[step])
 
     def group_of_profile(self) -> Ints:
         """Return step x profile positions in `rates`."""
-        held = profiles(self.q.shape[1])
         rows = [
-            group_of_subset(rule, size)[held[:, needs] @ (1 << np.arange(size))]
+            group_of_subset(rule, size)[self.profiles[:, needs] @ (1 << np.arange(size))]
             for needs, rule, size in zip(self.q, self.rules, self.sizes, strict=True)
         ]
         return np.array(rows)[self.item_of_step] + self.first[:, None]
 
+    @cached_property
+    def possible(self) -> Bools:
+        """By group, whether the prerequisites let anybody be in it."""
+        possible = np.full(len(self.step_of_group), not self.prerequisites)
+        if self.prerequisites:
+            possible[self.group_of_profile()] = True
+        return possible
+
     def parameters_per_item(self) -> Ints:
         free = [design(*kind).shape[1] for kind in self.kinds]
-        return np.bincount(self.item_of_step, free).astype(int)
+        groups = np.bincount(self.step_of_group, self.possible)
+        return np.bincount(self.item_of_step, np.minimum(free, groups)).astype(int)
 
-    def rising_rates(self, low: Floats, high: Floats, weights: Floats) -> Floats:
-        """Return rates that rise from `low` to `high` (by step) with the weighted skills held."""
-        rates = np.empty(len(self.step_of_group))
+    def jacobians(self, rates: Floats) -> list[Floats]:
+        """Return each step's group x parameter derivatives of its rates."""
+        slope = np.ones(len(rates))
+        for rule, groups in self._main_effects:
+            slope[groups] = _MAIN_EFFECTS[rule].slope(rates[groups])
+        return [slope[self.groups(at), None] * design(*kind) for at, kind in enumerate(self.kinds)]
+
+    def shares_held(self, weights: Floats | None = None) -> Floats:
+        """Return each group's place from 0 to 1, by step x skill weights that default to equal."""
+        shares = np.empty(len(self.step_of_group))
         for step, width in enumerate(self.widths):
             held = profiles(int(width).bit_length() - 1)
-            gain = held @ weights[step, : held.shape[1]]
-            rates[self.groups(step)] = low[step] + (high[step] - low[step]) * gain / gain[-1]
+            gain = held.sum(axis=1) if weights is None else held @ weights[step, : held.shape[1]]
+            shares[self.groups(step)] = gain / gain[-1]
+        return shares
+
+    def rising_rates(
+        self, low: Floats | float, high: Floats | float, weights: Floats | None = None
+    ) -> Floats:
+        """Return rates that rise from `low` to `high` (by step) with the weighted skills held."""
+        shares = self.shares_held(weights)
+        ends = [np.broadcast_to(end, len(self.widths))[self.step_of_group] for end in (low, high)]
+        rates = ends[0] + (ends[1] - ends[0]) * shares
+        for rule, groups in self._main_effects:
+            link = _MAIN_EFFECTS[rule]
+            lowest, highest = (link.of_rate(end[groups]) for end in ends)
+            rates[groups] = link.to_rate(lowest + (highest - lowest) * shares[groups])
         return rates
 
     def falling_steps(self, rates: Floats, by: float = 1e-9) -> Ints:
@@ -93,11 +145,12 @@ class Layout:
         best = observed.copy()
         if monotone:
             for step in self.falling_steps(best):
-                if not self._is_additive[step]:
+                if not self._has_main_effects[step]:
                     own = self.groups(step)
                     best[own] = _isotonic(best[own], seen[own])
-        for groups in self._additive:
-            best[groups] = _additive_step(observed[groups], seen[groups], rates[groups], monotone)
+        for rule, groups in self._main_effects:
+            counted = observed[groups], seen[groups], rates[groups]
+            best[groups] = _scoring_step(rule, *counted, monotone)
         return best.clip(BOUND, 1 - BOUND)
 
     @cached_property
@@ -106,11 +159,14 @@ class Layout:
         return np.hstack([first + _one_skill_apart(width) for first, width in pairs])
 
     @cached_property
-    def _additive(self) -> list[Ints]:
-        """The step x group positions of the additive steps, one block for each number of skills."""
+    def _main_effects(self) -> list[tuple[Rule, Ints]]:
+        """The step x group positions under each rule of main effects and number of skills."""
+        blocks: dict[tuple[Rule, int], list[int]] = {}
+        for step in np.flatnonzero(self._has_main_effects):
+            blocks.setdefault(self.kinds[step], []).append(self.first[step])
         return [
-            self.first[self._is_additive & (self.widths == width), None] + np.arange(width)
-            for width in np.unique(self.widths[self._is_additive])
+            (rule, np.add.outer(firsts, np.arange(2**size)))
+            for (rule, size), firsts in blocks.items()
         ]
 
 
@@ -140,35 +196,41 @@ def _isotonic(observed: Floats, seen: Floats) -> Floats:
 
 
 @cache
-def _additive_limits(size: int, monotone: bool) -> tuple[Floats, Floats]:
+def _limits(rule: Rule, size: int, monotone: bool) -> tuple[Floats, Floats]:
     """Return A and b such that A @ parameters >= b is allowed."""
-    rows = design(Rule.ADDS_UP, size)
+    rows = design(rule, size)
+    lowest, highest = _MAIN_EFFECTS[rule].of_rate(np.array([BOUND, 1 - BOUND]))
     if monotone:
-        return np.vstack([np.eye(size + 1), -rows[-1]]), np.r_[BOUND, np.zeros(size), BOUND - 1]
-    return np.vstack([rows, -rows]), np.repeat([BOUND, BOUND - 1], len(rows))
+        return np.vstack([np.eye(size + 1), -rows[-1]]), np.r_[lowest, np.zeros(size), -highest]
+    return np.vstack([rows, -rows]), np.repeat([lowest, -highest], len(rows))
 
 
-def _additive_step(observed: Floats, seen: Floats, rates: Floats, monotone: bool) -> Floats:
-    """Take one step of Fisher scoring within the limits, for step x group arrays."""
-    size = rates.shape[1].bit_length() - 1
-    rows, (limits, floor) = design(Rule.ADDS_UP, size), _additive_limits(size, monotone)
-    weights = seen / (rates * (1 - rates))
+def _scoring_step(
+    rule: Rule, observed: Floats, seen: Floats, rates: Floats, monotone: bool
+) -> Floats:
+    """Take one step of Fisher scoring on main effects within limits, for step x group arrays."""
+    link, size = _MAIN_EFFECTS[rule], rates.shape[1].bit_length() - 1
+    rows, (limits, floor) = design(rule, size), _limits(rule, size, monotone)
+    now, slope = link.of_rate(rates), link.slope(rates)
+    precision = seen * slope / (rates * (1 - rates))
+    weights = precision * slope + _EMPTY
     whiten = np.linalg.inv(np.linalg.cholesky((rows.T * weights[:, None, :]) @ rows))
-    target = whiten @ ((weights * observed) @ rows)[:, :, None]
+    target = whiten @ ((weights * now + precision * (observed - rates)) @ rows)[:, :, None]
     walls = whiten @ limits.T
     breach = floor - (target * walls).sum(axis=1)
     for step in np.flatnonzero((breach > 0).any(axis=1)):
         target[step, :, 0] += _shortest_move(walls[step], breach[step])
-    best = ((target * whiten).sum(axis=1) @ rows.T).clip(BOUND, 1 - BOUND)
+    move = (target * whiten).sum(axis=1) @ rows.T - now
 
     def fit(p: Floats) -> Floats:
         return (seen * (observed * np.log(p) + (1 - observed) * np.log1p(-p))).sum(axis=1)
 
     before = fit(rates) - 1e-9
     for _ in range(8):
+        best = link.to_rate(now + move).clip(BOUND, 1 - BOUND)
         if not (worse := fit(best) < before).any():
-            return best
-        best[worse] = (2 * rates[worse] + best[worse]) / 3
+            break
+        move[worse] /= 3
     return np.where(worse[:, None], rates, best)
 
 

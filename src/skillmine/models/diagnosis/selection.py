@@ -5,9 +5,16 @@ from scipy.sparse import csr_array, vstack
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
-from skillmine.core.rules import Rule
+from skillmine.core.rules import NAMED_RULES, Rule
 from skillmine.models.diagnosis.attempts import attempts
-from skillmine.models.diagnosis.estimation import ROUGH, Estimate, Model, Parameters, estimate
+from skillmine.models.diagnosis.estimation import (
+    CLOSE,
+    ROUGH,
+    Estimate,
+    Model,
+    Parameters,
+    estimate,
+)
 from skillmine.models.diagnosis.patterns import Patterns
 from skillmine.models.diagnosis.rules import Layout, group_of_subset
 
@@ -51,6 +58,26 @@ def estimate_with_best_rules(
     return estimate(best.model, patterns, seeds, starts=starts, first=best.point)
 
 
+def estimate_under_each_rule(fit: Estimate, patterns: Patterns) -> dict[str, Estimate]:
+    """Give the whole test each named rule in turn, setting out from `fit`."""
+    progress.announce("Comparing the rules")
+    fits: dict[str, Estimate] = {}
+    own, seeds = fit.model.layout, np.random.SeedSequence(0)
+    # Every class that is emptying adds its own slow trickle, which is alike under all rules.
+    tolerance = max(CLOSE, 0.002 * len(fit.model.class_sizes))
+    for name, rule in NAMED_RULES.items():
+        if rule == Rule.MIXED:
+            if own.sizes.max() > MOST_SKILLS_IN_A_TABLE:
+                continue
+            # It holds all the others, so it must not end below any of them.
+            fit = max(fit, *fits.values(), key=lambda each: each.log_likelihood)
+        layout = Layout(own.q, [rule] * len(own.q), own.steps, own.prerequisites)
+        model = Model(layout, fit.model.monotone)
+        first = fit.carried_to(model)
+        fits[name] = estimate(model, patterns, seeds, starts=1, first=first, tolerance=tolerance)
+    return fits
+
+
 def _layout(q: Bools, rule: Rule, steps: Ints) -> Layout:
     """Give every item `rule`, where it has a choice and can bear it."""
     sizes = q.sum(axis=1)
@@ -88,9 +115,7 @@ def _best_rules(fit: Estimate, patterns: Patterns) -> tuple[Model, Parameters]:
     chosen = [rates[b][layouts[b].groups(s)] for s, b in enumerate(best[subsets.item_of_step])]
     # EM never refills an empty class, and the new rules may have a use for it.
     proportions = 0.98 * fit.model.profile_proportions(fit.point) + 0.02 / 2 ** q.shape[1]
-    return model, Parameters(
-        np.concatenate(chosen), np.bincount(model.class_of_profile, proportions).astype(float)
-    )
+    return model, Parameters(np.concatenate(chosen), model.by_class(proportions))
 
 
 def _beliefs_from_other_steps(
@@ -103,11 +128,11 @@ def _beliefs_from_other_steps(
     """
     model, point, full = fit.model, fit.point, Model(subsets, False)
     chance = point.rates[model.group][:, model.class_of_profile]
-    proportions = np.bincount(full.class_of_profile, model.profile_proportions(point))
+    proportions = full.by_class(model.profile_proportions(point))
     rates = np.empty(len(subsets.step_of_group))
     rates[full.group[:, full.class_of_profile]] = chance
     beliefs, steps, outcomes, weights = [], [], [], []
-    for block in attempts(full, Parameters(rates, proportions.astype(float)), patterns):
+    for block in attempts(full, Parameters(rates, proportions), patterns):
         belief = block.groups
         belief.data /= block.outcome_chance
         belief.data /= np.repeat(belief.sum(axis=1), np.diff(belief.indptr))
@@ -128,13 +153,11 @@ def _fit_steps_alone(
             for first, kind in zip(layout.first, layout.kinds, strict=True)
         ]
     )
-    groups, steps = len(layout.step_of_group), len(layout.first)
+    groups = len(layout.step_of_group)
     # Columns hold each group's failures, then its passes.
     column = group[belief.indices] + groups * np.repeat(passed, np.diff(belief.indptr))
     outcomes = csr_array((belief.data, column, belief.indptr), shape=(len(passed), 2 * groups))
-    rates = layout.rising_rates(
-        np.full(steps, 0.3), np.full(steps, 0.7), np.ones((steps, layout.q.shape[1]))
-    )
+    rates = layout.rising_rates(0.3, 0.7)
     for _ in range(_ITEM_STEPS):
         progress.checkpoint()
         both = np.r_[1 - rates, rates]

@@ -8,13 +8,13 @@ from skillmine.core.arrays import Floats
 from skillmine.models.diagnosis.attempts import Attempts, attempts
 from skillmine.models.diagnosis.estimation import Estimate, Model
 from skillmine.models.diagnosis.patterns import Patterns
-from skillmine.models.diagnosis.rules import BOUND, design, profiles
+from skillmine.models.diagnosis.rules import BOUND, profiles
 
 _MOST_JOINT_PARAMETERS, _MOST_FEATURES = 1500, 300
 _RIDGE = 1e-6  # a direction that the answers say nothing about gets a huge error, not a crash
 
 
-def jointly(model: Model, students: int) -> bool:
+def _jointly(model: Model, students: int) -> bool:
     """Say whether the errors can allow for the uncertainty of all the other parameters."""
     free = int(model.layout.parameters_per_item().sum())
     return free <= min(0.6 * students, _MOST_JOINT_PARAMETERS)
@@ -23,12 +23,12 @@ def jointly(model: Model, students: int) -> bool:
 def standard_errors(fit: Estimate, patterns: Patterns) -> Floats:
     """Return the error of each rate; NaN where it lies on a bound or the answers do not fix it."""
     model, rates, layout = fit.model, fit.point.rates, fit.model.layout
-    designs = [design(*kind) for kind in layout.kinds]
+    designs = layout.jacobians(rates)
     to_rates = csr_array(block_diag(designs))
     ends = np.cumsum([each.shape[1] for each in designs])
     own = [slice(end - each.shape[1], end) for end, each in zip(ends, designs, strict=True)]
     blocks = attempts(model, fit.point, patterns)
-    if jointly(model, patterns.students):
+    if _jointly(model, patterns.students):
         features = _profile_features(fit, patterns.students)
         inverse = _inverse(sum(_joint_information(each, to_rates, features) for each in blocks))
         covariances = [inverse[block, block] for block in own]
@@ -81,9 +81,6 @@ def _profile_features(fit: Estimate, students: int) -> Floats:
     else:
         sets = np.argsort(profiles(skills).sum(axis=1), kind="stable")[1:, None]
         sets = sets[: np.clip(most, skills, skills * (skills + 1) // 2)]
-        holds = np.arange(2**skills) & sets == sets
-        features = (
-            np.array([np.bincount(model.class_of_profile, row) for row in holds])
-            / model.class_sizes
-        )
+        holds = model.layout.profiles @ (1 << np.arange(skills)) & sets == sets
+        features = np.array([model.by_class(row) for row in holds]) / model.class_sizes
     return features - features @ proportions[:, None]

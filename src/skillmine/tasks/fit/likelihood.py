@@ -1,25 +1,39 @@
-"""`fit` by maximum likelihood, where every mastery profile can be listed."""
+"""`fit` by EM, where every mastery profile can be listed."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core import progress
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Bools, Floats
 from skillmine.core.marks import MarkScale
 from skillmine.core.notes import Item, Note, Option
+from skillmine.core.prerequisites import ready_to_learn
 from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
+from skillmine.items.groups import Groups
 from skillmine.models.diagnosis import goodness
-from skillmine.models.diagnosis.estimation import SAME_OPTIMUM, Estimate, Model, estimate
-from skillmine.models.diagnosis.patterns import Patterns
-from skillmine.models.diagnosis.rules import Layout, profiles
+from skillmine.models.diagnosis.classification import classify, consistency
+from skillmine.models.diagnosis.estimation import (
+    SAME_OPTIMUM,
+    Estimate,
+    Model,
+    estimate,
+    likelihood_ratio,
+)
+from skillmine.models.diagnosis.patterns import Patterns, effective_weights
+from skillmine.models.diagnosis.priors import likelihood_powers, with_priors
+from skillmine.models.diagnosis.rules import Layout
 from skillmine.models.diagnosis.scoring import MOST_CHANCES, MOST_SKILLS, Diagnosis
-from skillmine.models.diagnosis.selection import estimate_with_best_rules
+from skillmine.models.diagnosis.selection import estimate_under_each_rule, estimate_with_best_rules
 from skillmine.models.diagnosis.shares import share_moments, share_slopes
 from skillmine.models.diagnosis.standard_errors import standard_errors
-from skillmine.tasks.fit.tables import Fitted, item_parameters
+from skillmine.tasks.fit.groups import compare_groups
+from skillmine.tasks.fit.prerequisites import fit_hierarchy
+from skillmine.tasks.fit.tables import Fitted, classification_table, item_parameters, profile_table
 
 # One EM step costs students x profiles exponentials and answers x profiles additions.
 _MOST_POSTERIORS, _MOST_ADDITIONS = 2**25, 2**30
@@ -34,70 +48,133 @@ def can_list_profiles(responses: Responses, scale: MarkScale, skills: int) -> bo
     )
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings:
+    rule: Rule | None  # None chooses one for each item
+    monotone: bool
+    starts: int | None
+    priors: bool
+    hierarchy: bool  # whether to use prerequisites
+    declared: Bools | None  # their order, unless it is to be found
+    groups: Groups | None
+
+
 def fit_by_likelihood(
     responses: Responses,
     scale: MarkScale,
     q: pd.DataFrame,
+    settings: Settings,
     seeds: np.random.SeedSequence,
-    *,
-    rule: Rule | None,
-    monotone: bool,
-    starts: int | None,
 ) -> Fitted:
-    needs, patterns = q.to_numpy(bool), Patterns.of(responses, scale)
-    if rule is None:
-        fit = estimate_with_best_rules(
-            needs, scale.steps, patterns, seeds, monotone=monotone, starts=starts
+    """The statistics of fit come from maximum likelihood; the estimates may also use priors."""
+    patterns, hierarchy = Patterns.of(responses, scale), None
+    fit = _estimate(q.to_numpy(bool), scale, patterns, settings, seeds)
+    if settings.hierarchy:
+        hierarchy = fit_hierarchy(
+            fit, patterns, q.columns, settings.declared, seeds, settings.starts
         )
-    else:
-        model = Model(Layout(needs, [rule] * len(q), scale.steps), monotone)
-        fit = estimate(model, patterns, seeds, starts=starts)
+        fit = hierarchy.fit
+    layout = fit.model.layout
+    steadied = with_priors(fit, patterns) if settings.priors else fit
+    powers = likelihood_powers(patterns) if settings.priors else np.ones(len(layout.kinds))
+    diagnosis = Diagnosis.of(steadied, scale, powers)
 
     progress.announce("Working out standard errors")
-    diagnosis, layout = Diagnosis.of(fit, scale), fit.model.layout
-    scores, accuracy = diagnosis.classify(patterns)
-    errors = standard_errors(fit, patterns)
-    falling = np.isin(
-        np.arange(len(q)), layout.item_of_step[layout.falling_steps(fit.point.rates, 0.01)]
-    )
+    errors, rates = standard_errors(steadied, patterns), steadied.point.rates
+    falling = np.isin(np.arange(len(q)), layout.item_of_step[layout.falling_steps(rates, 0.01)])
+    found, weights = classify(diagnosis, patterns), effective_weights(responses)
+    of_skills, of_profiles = consistency(diagnosis, responses, np.random.default_rng(seeds))
+
     progress.announce("Measuring how well the model fits")
+    students = int(np.count_nonzero(weights))
     overfitted = bool(patterns.students < layout.parameters_per_item().sum())
     m2 = None if overfitted else goodness.m2(fit, responses, scale)
+    statistics = {
+        "estimation": "maximum likelihood" if steadied is fit else "posterior mode",
+        **_criteria(fit, patterns, students),
+        **dict(zip(("m2", "m2_df", "m2_p", "rmsea"), m2 or (), strict=False)),
+        "accuracy": float(np.average(found.probability, weights=weights)),
+        "consistency": of_profiles,
+        "converged": fit.converged,
+        "start_log_likelihoods": [float(each * students / weights.sum()) for each in fit.starts],
+    }
+    tables = {
+        "profiles": profile_table(layout.profiles, diagnosis.proportions, q.columns),
+        "classification": classification_table(found, layout.profiles, responses, q.columns),
+    }
+    if settings.rule is None and layout.sizes.max() > 1:
+        tables["rules"] = _rule_table(fit, patterns, students)
+    if hierarchy:
+        ready = ready_to_learn(found.mastery, layout.prerequisites)
+        tables["prerequisites"] = hierarchy.table
+        tables["ready"] = pd.DataFrame(ready, responses.students, q.columns)
+    sections = [hierarchy.section] if hierarchy else []
+    if settings.groups:
+        compared = compare_groups(steadied, responses, scale, settings.groups, q.columns)
+        tables, sections = tables | compared.tables, [*sections, *compared.sections]
+    warnings = _warnings(fit, patterns.students, q.index[falling], priors=settings.priors)
     return Fitted(
         rules=layout.rules,
-        mastery=scores.mastery,
-        profiles=profiles(q.shape[1]),
+        mastery=found.mastery,
+        profiles=layout.profiles,
         proportions=diagnosis.proportions,
-        chance=diagnosis.chance(),
-        profile_accuracy=float(accuracy),
-        guess_and_slip=_guess_and_slip(fit, scale, errors),
-        item_parameters=item_parameters(q, layout, fit.point.rates, errors),
+        consistency=of_skills,
+        pairs=goodness.pair_fit(
+            responses, scale, fit.point.rates[fit.model.group], fit.point.proportions
+        ),
+        guess_and_slip=_guess_and_slip(steadied, scale, errors),
+        item_parameters=item_parameters(q, layout, rates, errors),
         falling=falling,
         few_students=_few(fit, patterns.students),
         overfitted=overfitted,
-        statistics={
-            "estimation": "maximum likelihood",
-            "log_likelihood": fit.log_likelihood,
-            "parameters": fit.model.parameter_count,
-            "aic": 2 * (fit.model.parameter_count - fit.log_likelihood),
-            "bic": fit.bic(patterns.students),
-            **(
-                {
-                    "m2": m2.value,
-                    "m2_df": m2.degrees_of_freedom,
-                    "m2_p": m2.p_value,
-                    "rmsea": m2.rmsea,
-                }
-                if m2
-                else {}
-            ),
-            "converged": fit.converged,
-            "start_log_likelihoods": list(fit.starts),
-        },
-        warnings=tuple(_warnings(fit, patterns.students, q.index[falling])),
+        statistics=statistics | (hierarchy.statistics if hierarchy else {}),
+        tables=tables,
+        sections=tuple(sections),
+        warnings=(*warnings, *(hierarchy.warnings if hierarchy else ())),
         scorer="diagnosis",
         parameters=diagnosis.parameters(),
+        prerequisites=layout.prerequisites,
     )
+
+
+def _estimate(
+    q: Bools,
+    scale: MarkScale,
+    patterns: Patterns,
+    settings: Settings,
+    seeds: np.random.SeedSequence,
+) -> Estimate:
+    if settings.rule is None:
+        return estimate_with_best_rules(
+            q, scale.steps, patterns, seeds, monotone=settings.monotone, starts=settings.starts
+        )
+    model = Model(Layout(q, [settings.rule] * len(q), scale.steps), settings.monotone)
+    return estimate(model, patterns, seeds, starts=settings.starts)
+
+
+def _criteria(fit: Estimate, patterns: Patterns, students: int) -> dict[str, Any]:
+    """By custom, any weights add up to the number of students here."""
+    value = float(fit.log_likelihood * students / patterns.weight.sum())
+    count = fit.model.parameter_count
+    return {
+        "log_likelihood": value,
+        "parameters": count,
+        "aic": 2 * (count - value),
+        "bic": float(count * np.log(students) - 2 * value),
+    }
+
+
+def _rule_table(chosen: Estimate, patterns: Patterns, students: int) -> pd.DataFrame:
+    """Compare the rules, and test each against G-DINA, which holds them all."""
+    fits = {"auto": chosen, **estimate_under_each_rule(chosen, patterns)}
+    general = fits.get("gdina")
+    rows = [
+        {"rule": name, **_criteria(fit, patterns, students)}
+        | (likelihood_ratio(fit, general) if general and fit is not general else {})
+        for name, fit in fits.items()
+    ]
+    columns = ["rule", "log_likelihood", "parameters", "aic", "bic", "chi_square", "df", "p_value"]
+    return pd.DataFrame(rows, columns=columns).astype({"df": "Int64"})
 
 
 def _guess_and_slip(fit: Estimate, scale: MarkScale, errors: Floats) -> Floats:
@@ -116,7 +193,7 @@ def _few(fit: Estimate, students: int) -> bool:
     return students < 2 * free
 
 
-def _warnings(fit: Estimate, students: int, falling: pd.Index) -> Iterator[Note]:
+def _warnings(fit: Estimate, students: int, falling: pd.Index, *, priors: bool) -> Iterator[Note]:
     if not fit.converged:
         yield Note(
             "not-converged",
@@ -134,8 +211,9 @@ def _warnings(fit: Estimate, students: int, falling: pd.Index) -> Iterator[Note]
     if _few(fit, students):
         yield Note(
             "many-parameters",
-            "{parameters} parameters are many for {students:#student}. The mastery probabilities "
-            "are likely to be too confident, and the standard errors too small.",
+            "{parameters} parameters are many for {students:#student}, so the statistics of fit "
+            "are rough, and the mastery probabilities {priors:?lean on priors/are too confident}.",
+            priors=priors,
             parameters=fit.model.parameter_count,
             students=students,
         )

@@ -7,20 +7,25 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core import thresholds
+from skillmine.core.arrays import Bools
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings
 from skillmine.core.notes import Item, Note, Option, Skill
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
+from skillmine.core.prerequisites import order_of
+from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses
 from skillmine.core.rules import NAMED_RULES, Rule
 from skillmine.core.saved_model import SavedModel
 from skillmine.files.answers import read_responses
 from skillmine.files.options import ReadOptions, Source
+from skillmine.files.prerequisites import with_prerequisites
 from skillmine.files.q_matrix import read_q
+from skillmine.items.groups import Groups
 from skillmine.items.table import flag_notes
-from skillmine.models.diagnosis import goodness
+from skillmine.models.diagnosis.patterns import effective_weights
+from skillmine.models.diagnosis.scoring import MOST_SKILLS
 from skillmine.models.diagnosis.selection import MOST_SKILLS_IN_A_TABLE
-from skillmine.models.diagnosis.shares import share_moments
 from skillmine.models.sampling.answers import Answers
 from skillmine.result import Result
 from skillmine.selection.given_q import require_sampleable
@@ -29,8 +34,8 @@ from skillmine.selection.verdict import judge
 from skillmine.tasks.fit import tables as fit_tables
 from skillmine.tasks.fit import text
 from skillmine.tasks.fit.contest import Contest
-from skillmine.tasks.fit.likelihood import can_list_profiles, fit_by_likelihood
-from skillmine.tasks.fit.sampling import fit_by_sampling
+from skillmine.tasks.fit.likelihood import Settings, can_list_profiles, fit_by_likelihood
+from skillmine.tasks.fit.sampling import SAMPLER_RULES, fit_by_sampling
 
 _MOST_STARTS = 1000
 # summary.json always has these keys, with null where a figure cannot be given.
@@ -44,6 +49,8 @@ _STATISTICS = (
     "m2_df",
     "m2_p",
     "rmsea",
+    "accuracy",
+    "consistency",
 )
 
 
@@ -52,6 +59,11 @@ def fit(
     q: Source,
     *,
     rule: str = "auto",
+    prerequisites: Source = None,
+    group: str | None = None,
+    reference: str | None = None,
+    weights: str | None = None,
+    priors: bool = True,
     monotone: bool = True,
     starts: int | None = None,
     seed: int = 0,
@@ -68,8 +80,17 @@ def fit(
         with part marks is a sequence of steps that share its skills.
     q : path, DataFrame or array
         Which item needs which skills: a 0/1 table, or a list of item and skill names.
-    rule : {'auto', 'dina', 'dino', 'additive', 'gdina'}
+    rule : {'auto', 'dina', 'dino', 'additive', 'rrum', 'llm', 'gdina'}
         How an item's skills combine. 'auto' chooses for each item by BIC.
+    prerequisites : 'auto', path, DataFrame or list of pairs, optional
+        Skills that come before others, as (before, after). 'auto' finds them from the answers.
+    group, reference : str, optional
+        The column of `data` that holds each student's group, and the group to compare the others
+        with, which is by default the largest. They give the tables 'groups' and 'dif'.
+    weights : str, optional
+        The column of `data` that holds each student's sampling weight.
+    priors : bool
+        Whether priors steady the estimates where an item has under 500 answers.
     monotone : bool
         Whether one more skill must never mean less success.
     starts : int, optional
@@ -83,7 +104,8 @@ def fit(
     -------
     Result
         `mastery` (student x skill), `items`, `skill_correlations`, `comparison`, the `tables`
-        'skills', 'item-parameters', 'item-pairs' and 'profiles', and the fit `statistics`.
+        'skills', 'item-parameters', 'item-pairs', 'profiles', 'classification' and 'rules', and
+        the fit `statistics`. With prerequisites, also the tables 'prerequisites' and 'ready'.
 
     Notes
     -----
@@ -94,71 +116,83 @@ def fit(
     _check_options(rule, starts)
     contest_seed, start_seeds = seed_sequence(seed).spawn(2)
     with workers(jobs, scheduler):
-        everything = read_responses(data, **reading)
+        everything = read_responses(data, group=group, weights=weights, **reading)
         given = read_q(q, everything)
+        if declared := prerequisites is not None and not _is_auto(prerequisites):
+            given = with_prerequisites(given, prerequisites)
         responses, needs, left_out = _usable_part(everything, given.cells)
         require_sampleable(needs)
         _require_small_tables(needs, rule)
+        counts = effective_weights(responses)
+        if not counts.any():
+            raise InputError("Everyone who answered has 0 under {column!r}.", column=weights)
+        counted = responses.of_answers(counts[responses.student] > 0) if weights else responses
+        groups = Groups.of(counted, group, reference) if group else None
         answers = Answers.of(responses)
         by_likelihood = can_list_profiles(responses, answers.scale, needs.shape[1])
-
+        if not by_likelihood:
+            _require_sampler_options(
+                rule, prerequisites=prerequisites, group=group, weights=weights
+            )
         contest = Contest.of(
             answers, needs, NAMED_RULES.get(rule), np.random.default_rng(contest_seed)
         )
         evidence = contest.evidence(responses.typical_students())
-
         if by_likelihood:
-            # On unrelated answers every start finds a peak of its own, and none means anything.
-            starts = starts or (1 if judge(evidence) == "no-structure" else None)
-            fitted = fit_by_likelihood(
-                responses,
-                answers.scale,
-                needs,
-                start_seeds,
+            settings = Settings(
                 rule=NAMED_RULES.get(rule),
                 monotone=monotone,
-                starts=starts,
+                # On unrelated answers each start finds an optimum of its own, and none matters.
+                starts=starts or (1 if judge(evidence) == "no-structure" else None),
+                priors=priors,
+                hierarchy=prerequisites is not None,
+                declared=_declared_order(given, needs.columns) if declared else None,
+                groups=groups,
             )
+            fitted = fit_by_likelihood(responses, answers.scale, needs, settings, start_seeds)
         else:
             fitted = fit_by_sampling(responses, answers, needs, contest.sampled)
-        moments = share_moments(fitted.chance, answers.scale)
-        pairs = goodness.pair_fit(responses, answers.scale, *moments, fitted.proportions)
-        items = fit_tables.fitted_items(everything, needs, fitted, pairs)
+        items = fit_tables.fitted_items(everything, needs, fitted)
 
-    answered = responses.answers_per_student() > 0
-    skills = fit_tables.skill_table(fitted, needs, answered)
+    skills = fit_tables.skill_table(fitted, needs, counts)
     joining = set(items["rule"]) - {Rule.NONE, Rule.ONE_SKILL}
     identified = identifiability(
-        needs, conjunctive=joining in (set(), {Rule.NEEDS_ALL}, {Rule.NEEDS_ANY})
+        needs,
+        conjunctive=joining in (set(), {Rule.NEEDS_ALL}, {Rule.NEEDS_ANY}),
+        # Under DINO, to lack a skill plays the part that having it plays under DINA.
+        prerequisites=[
+            (b, a) if joining == {Rule.NEEDS_ANY} else (a, b) for a, b in fitted.prerequisites
+        ],
     )
     unsure = skills.index[skills["accuracy"] < thresholds.SOUND_ACCURACY]
     faults = text.faults(needs, identified, fitted)
     evidence = replace(evidence, solid=len(skills) - len(unsure), sound=not faults)
     verdict = judge(evidence)
-    if withheld := verdict == "no-structure" or fitted.overfitted:
-        skills["accuracy"] = np.nan
     statistics: dict[str, Any] = {
         **dict.fromkeys(_STATISTICS),
         **fitted.statistics,
-        "srmsr": pairs.srmsr,
-        "accuracy": None if withheld else fitted.profile_accuracy,
+        "srmsr": fitted.pairs.srmsr,
         "identifiable": identified.answer,
         "monotone": monotone or not by_likelihood,
     }
+    if verdict == "no-structure" or fitted.overfitted:
+        skills[["accuracy", "consistency"]] = np.nan
+        statistics |= {"accuracy": None, "consistency": None}
     tables = {
         "skills": skills,
         "item-parameters": fitted.item_parameters,
-        "item-pairs": fit_tables.linked_pairs(pairs, needs.index),
+        "item-pairs": fit_tables.linked_pairs(fitted.pairs, needs.index),
+        **fitted.tables,
     }
-    if by_likelihood:
-        tables["profiles"] = fit_tables.profile_table(fitted, needs.columns)
     comparison = contest.table(verdict)
 
     warnings = [*everything.warnings, *given.warnings, *left_out, *fitted.warnings]
-    if not by_likelihood and (starts or not monotone):
+    warnings += groups.warnings() if groups else ()
+    if not by_likelihood and (starts or not monotone or not priors):
         warnings.append(text.SAMPLER_OPTIONS)
-    if pairs.sampled:
+    if fitted.pairs.sampled:
         warnings.append(text.PAIRS_SAMPLED)
+    saved = SavedModel.of(responses, needs.columns, rule, fitted.scorer, verdict, fitted.parameters)
     findings = Findings(
         command="fit",
         headline=text.headline(evidence, rule, needs, unsure, faults),
@@ -175,11 +209,12 @@ def fit(
         comparison=comparison,
         tables=tables,
         statistics=statistics,
-        sections=text.sections(statistics, tables, items, comparison, identified),
-        responses=everything,
-        saved_model=SavedModel.of(
-            responses, needs.columns, rule, fitted.scorer, verdict, fitted.parameters
+        sections=(
+            *fitted.sections,
+            *text.sections(statistics, tables, items, comparison, identified),
         ),
+        responses=everything,
+        saved_model=replace(saved, prerequisites=fitted.prerequisites),
         sources=given.sources,
     )
     return Result(findings)
@@ -198,6 +233,31 @@ def _check_options(rule: str, starts: int | None) -> None:
             cure=Option("starts"),
             most=_MOST_STARTS,
             starts=repr(starts),
+        )
+
+
+def _is_auto(prerequisites: Source) -> bool:
+    return isinstance(prerequisites, str) and prerequisites.lower() == "auto"
+
+
+def _declared_order(given: QMatrix, fitted: pd.Index) -> Bools:
+    """A link through a skill that was left out of the fit still binds the skills at its ends."""
+    skills = list(given.cells.columns)
+    links = [(skills.index(before), skills.index(after)) for before, after in given.prerequisites]
+    kept = given.cells.columns.isin(fitted)
+    return order_of(links, len(skills))[np.ix_(kept, kept)]
+
+
+def _require_sampler_options(rule: str, **others: Any) -> None:
+    lacking = [Option(name) for name, value in others.items() if value is not None]
+    if rule != "auto" and NAMED_RULES[rule] not in SAMPLER_RULES:
+        lacking.append(Option("rule", rule))
+    if lacking:
+        raise InputError(
+            "{options} {options:?needs/need} a list of every mastery profile, and these answers "
+            "and skills make too many. Fit {most} skills or fewer at a time, or fewer students.",
+            options=lacking,
+            most=MOST_SKILLS,
         )
 
 

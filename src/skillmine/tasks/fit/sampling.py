@@ -12,6 +12,7 @@ from skillmine.core.saved_model import SavedModel
 from skillmine.models.binary import kernels
 from skillmine.models.binary.chain import BinaryChain
 from skillmine.models.binary.describe import describe, end_shares
+from skillmine.models.diagnosis.goodness import pair_fit
 from skillmine.models.diagnosis.rules import Layout, group_of_subset
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
@@ -72,13 +73,13 @@ def fit_by_sampling(
         guess_and_slip.append([*ends.mean(axis=1), *ends.std(axis=1)])
 
     unsettled = sampled.stuck > 0 or sampled.is_climbing()
+    proportions = np.full(len(held), 1 / len(held))
     return Fitted(
         rules=rules,
         mastery=mastery,
         profiles=held.astype(bool),
-        proportions=np.full(len(held), 1 / len(held)),
-        chance=np.vstack(chance),
-        profile_accuracy=None,
+        proportions=proportions,
+        pairs=pair_fit(responses, scale, np.vstack(chance), proportions),
         guess_and_slip=np.array(guess_and_slip),
         item_parameters=item_parameters(q, layout, np.hstack(rates), np.hstack(errors)),
         falling=np.zeros(len(q), dtype=bool),

@@ -1,17 +1,20 @@
 """The tables of `fit`, whichever way the model was estimated."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core.arrays import Bools, Floats
+from skillmine.core.findings import Section
 from skillmine.core.notes import Note, Skill, phrase
+from skillmine.core.prerequisites import Link
 from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
 from skillmine.items.table import Flag, item_table
+from skillmine.models.diagnosis.classification import Classification
 from skillmine.models.diagnosis.goodness import Pairs
 from skillmine.models.diagnosis.rules import Layout, profiles
 
@@ -33,17 +36,20 @@ class Fitted:
     mastery: Floats
     profiles: Bools  # profile x skill: all of them, or a sample of the population
     proportions: Floats  # by profile
-    chance: Floats  # step x profile
-    profile_accuracy: float | None
+    consistency: Floats | float = np.nan  # by skill
+    pairs: Pairs
     guess_and_slip: Floats  # item x (guess, slip, their standard errors)
     item_parameters: pd.DataFrame
     falling: Bools  # by item: whether one more skill ever means less success
     few_students: bool  # for the number of parameters
     overfitted: bool  # so few that the model's opinion of itself means nothing
     statistics: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    sections: tuple[Section, ...] = ()
     warnings: tuple[Note, ...]
     scorer: str
     parameters: Mapping[str, Any]
+    prerequisites: tuple[Link, ...] = ()
 
 
 def item_parameters(q: pd.DataFrame, layout: Layout, rates: Floats, errors: Floats) -> pd.DataFrame:
@@ -56,7 +62,7 @@ def item_parameters(q: pd.DataFrame, layout: Layout, rates: Floats, errors: Floa
             groups += [_held(q.columns[layout.q[item]], held) for held in profiles(size)]
     item_of_group = layout.item_of_step[layout.step_of_group]
     first_step = layout.steps.cumsum() - layout.steps
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "item": q.index[item_of_group],
             "step": layout.step_of_group - first_step[item_of_group] + 1,
@@ -65,20 +71,28 @@ def item_parameters(q: pd.DataFrame, layout: Layout, rates: Floats, errors: Floa
             "standard_error": errors,
         }
     )
+    return table[layout.possible].reset_index(drop=True)
 
 
-def profile_table(fitted: Fitted, skills: pd.Index) -> pd.DataFrame:
-    names = [_held(skills, held) for held in fitted.profiles]
-    table = pd.DataFrame({"mastered": names, "proportion": fitted.proportions})
+def profile_table(allowed: Bools, proportions: Floats, skills: pd.Index) -> pd.DataFrame:
+    names = [_held(skills, held) for held in allowed]
+    table = pd.DataFrame({"mastered": names, "proportion": proportions})
     return table.sort_values("proportion", ascending=False, kind="stable", ignore_index=True)
 
 
-def skill_table(fitted: Fitted, q: pd.DataFrame, answered: Bools) -> pd.DataFrame:
-    mastery = fitted.mastery[answered]
+def classification_table(
+    found: Classification, allowed: Bools, responses: Responses, skills: pd.Index
+) -> pd.DataFrame:
+    table = pd.DataFrame(allowed[found.profile].astype(np.int8), responses.students, skills)
+    return table.assign(profile_probability=found.probability, person_fit=found.person_fit)
+
+
+def skill_table(fitted: Fitted, q: pd.DataFrame, weights: Floats) -> pd.DataFrame:
     table = {
         "items": q.sum().to_numpy(),
         "prevalence": fitted.proportions @ fitted.profiles,
-        "accuracy": np.maximum(mastery, 1 - mastery).mean(axis=0),
+        "accuracy": np.average(np.maximum(fitted.mastery, 1 - fitted.mastery), 0, weights),
+        "consistency": fitted.consistency,
     }
     return pd.DataFrame(table, q.columns.rename("skill"))
 
@@ -105,10 +119,9 @@ def linked_pairs(pairs: Pairs, items: pd.Index) -> pd.DataFrame:
     return table[table["p_value"] < _FALSE_ALARMS].sort_values("p_value", ignore_index=True)
 
 
-def fitted_items(
-    responses: Responses, q: pd.DataFrame, fitted: Fitted, pairs: Pairs
-) -> pd.DataFrame:
+def fitted_items(responses: Responses, q: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:
     """Describe every item of `responses`, of which those in `q` were fitted."""
+    pairs = fitted.pairs
     own = pd.DataFrame(fitted.guess_and_slip, q.index, ["guess", "slip", "guess_se", "slip_se"])
     squares = pd.Series(np.tile((pairs.observed - pairs.expected) ** 2, 2))
     of_item = q.index[np.r_[pairs.first, pairs.second]]

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from skillmine.core import thresholds
 from skillmine.core.findings import Role, Section
 from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sentences
-from skillmine.core.thresholds import FEWEST_STUDENTS
 from skillmine.models.diagnosis.goodness import MOST_M2_ITEMS
 from skillmine.selection.identifiability import Identifiability
 from skillmine.selection.verdict import Evidence, judge
@@ -15,7 +15,7 @@ from skillmine.tasks.engine_tables import comparison_section
 from skillmine.tasks.fit.tables import Fitted
 
 SAMPLER_OPTIONS = Note(
-    "options-unused", "The sampler is always monotone, and does not take a number of starts."
+    "options-unused", "The sampler is always monotone, always has priors, and takes no starts."
 )
 PAIRS_SAMPLED = Note(
     "pairs-sampled", "SRMSR and item fit come from a sample, since this test is very large."
@@ -37,6 +37,25 @@ _ADVICE = {
     "weak": "Decide nothing about a student from this report alone. More students, or more "
     "questions on each skill, would make it firmer.",
 }
+_ACCURACY = Note(
+    "accuracy", "Accuracy is the share of students who would be judged rightly if the model held."
+)
+_CONSISTENCY = phrase("Consistency is the share who would be judged alike on a second sitting.")
+_NO_ACCURACY = Note(
+    "accuracy-withheld",
+    "Accuracy is withheld: a model reports a high one even when it is fitted to coin flips, or to "
+    "fewer students than its questions have parameters.",
+)
+_PRIORS = Note(
+    "priors",
+    "Where students are few, priors steady the estimates and each answer counts for less. The "
+    "statistics of fit are those of maximum likelihood.",
+)
+_UNUSUAL = (
+    "The answers of {students:#student} fit no profile well, as after guessing or copying. See "
+    "person_fit in classification.csv."
+)
+_UNUSUAL_FIT = -3.5  # its long lower tail puts about one honest student in 500 below this
 _MOST_SHOWN = 40
 
 
@@ -65,7 +84,7 @@ def headline(
         )
     elif evidence.skills == 1:
         found = phrase("It sorts students into a stronger and a weaker group.")
-    elif evidence.students < FEWEST_STUDENTS:
+    elif evidence.students < thresholds.FEWEST_STUDENTS:
         found = phrase(
             "{students:#student} are too few to show whether the skills are separate.",
             students=evidence.students,
@@ -90,7 +109,7 @@ def headline(
 
 def advice(evidence: Evidence, identified: Identifiability) -> tuple[Note, ...]:
     verdict, steps = judge(evidence), []
-    if evidence.students < FEWEST_STUDENTS:
+    if evidence.students < thresholds.FEWEST_STUDENTS:
         steps.append(
             Note(
                 "use-review",
@@ -123,38 +142,57 @@ def sections(
 ) -> tuple[Section, ...]:
     goodness = tuple(_goodness(statistics, tables["item-pairs"]))
     return (
-        _mastery(tables["skills"], statistics["accuracy"]),
+        _mastery(statistics, tables),
         _questions(items),
         Section("How well the model fits", goodness, role=Role.DETAIL),
+        *([_rules(tables["rules"])] if "rules" in tables else []),
         comparison_section(comparison),
         Section("Is the Q-matrix identifiable?", identified.notes(), role=Role.DETAIL),
     )
 
 
-def _mastery(skills: pd.DataFrame, accuracy: float | None) -> Section:
-    shown = pd.DataFrame(
-        {"skill": skills.index, "mastered by": skills["prevalence"].map("{:.0%}".format)}
-    )
-    if skills["accuracy"].isna().all():
-        withheld = Note(
-            "accuracy-withheld",
-            "Accuracy is withheld: a model reports a high one even when it is fitted to coin "
-            "flips, or to fewer students than its questions have parameters.",
-        )
-        return Section("Mastery", (withheld,), shown, Role.DETAIL)
-    line = sentences(
-        "accuracy",
-        phrase("Accuracy is the share of students who would be judged rightly if the model held."),
-        phrase("For all skills at once it is {share}.", share=_percent(accuracy))
-        if accuracy is not None and len(skills) > 1
-        else None,
-    )
-    shown["accuracy"] = skills["accuracy"].map(_percent)
-    return Section("Mastery", (line,), shown, Role.DETAIL)
+def _mastery(statistics: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Section:
+    skills, lines = tables["skills"], []
+    figures = skills.drop(columns="items").rename(columns={"prevalence": "mastered by"})
+    shown = figures.dropna(axis=1).map(percent).reset_index()
+    if "accuracy" not in shown:
+        lines.append(_NO_ACCURACY)
+    elif "consistency" not in shown:
+        lines.append(_ACCURACY)
+    else:
+        whole = [percent(statistics[name]) for name in ("accuracy", "consistency")]
+        template = "For all skills at once they are {both}."
+        at_once = phrase(template, both=whole) if len(skills) > 1 else None
+        lines.append(sentences("accuracy", _ACCURACY, _CONSISTENCY, at_once))
+    if statistics["estimation"] == "posterior mode":
+        lines.append(_PRIORS)
+    if "classification" in tables:
+        person_fit = tables["classification"]["person_fit"]
+        if unusual := int((person_fit < _UNUSUAL_FIT).sum()):
+            lines.append(Note("unusual-answers", _UNUSUAL, students=unusual))
+    return Section("Mastery", tuple(lines), shown, Role.DETAIL)
 
 
-def _percent(share: float) -> Note:
-    return phrase("over 99%") if share > 0.99 else phrase("{share:.0%}", share=share)
+def percent(share: float) -> Note:
+    if 0.01 <= share <= 0.99:
+        return phrase("{share:.0%}", share=share)
+    return phrase("over 99%" if share > 0.5 else "under 1%")
+
+
+def _rules(rules: pd.DataFrame) -> Section:
+    line = Note(
+        "rules",
+        "Each rule given to every question, beside the choice for each. A lower BIC is better. A "
+        "small p means that G-DINA, which holds them all, fits clearly better.",
+    )
+    shown = {
+        "rule": rules["rule"],
+        "log-likelihood": rules["log_likelihood"].map("{:.1f}".format),
+        "parameters": rules["parameters"],
+        "BIC": rules["bic"].map("{:.1f}".format),
+        "p": rules["p_value"].map("{:.2g}".format, na_action="ignore").fillna(""),
+    }
+    return Section("Rules compared", (line,), pd.DataFrame(shown), Role.DETAIL)
 
 
 def _questions(items: pd.DataFrame) -> Section:

@@ -1,0 +1,88 @@
+"""Groups of students who share the items' rates, each with its own mix of profiles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core.arrays import Bools, Floats
+from skillmine.core.marks import MarkScale
+from skillmine.core.responses import Responses
+from skillmine.models.diagnosis.estimation import (
+    CLOSE,
+    Estimate,
+    Model,
+    Parameters,
+    for_searching,
+    maximise,
+    normalised,
+)
+from skillmine.models.diagnosis.patterns import Patterns
+from skillmine.models.diagnosis.shares import share_moments
+
+_LENT_STUDENTS = 2  # from the whole sample, so that a small group rules out no profile
+
+
+@dataclass(frozen=True)
+class _RatesHeld:
+    model: Model
+    lent: Floats  # by class
+
+    def em_step(
+        self, patterns: Patterns, point: Parameters, allowed: Floats
+    ) -> tuple[float, Parameters]:
+        counts = patterns.counts(allowed[self.model.group], point.proportions)
+        value = counts.log_likelihood + float(self.lent @ np.log(point.proportions))
+        return value, Parameters(allowed, normalised(counts.students + self.lent))
+
+
+@dataclass(frozen=True, eq=False)
+class GroupFit:
+    """One group's proportions, from its answers to the items that are trusted."""
+
+    model: Model
+    point: Parameters
+    posterior: Floats  # pattern x class
+    patterns: Patterns
+
+    @classmethod
+    def of(cls, pooled: Estimate, trusted: Responses, scale: MarkScale) -> "GroupFit":
+        model, patterns = pooled.model, Patterns.of(trusted, scale)
+        shares = 0.98 * pooled.point.proportions + 0.02 * normalised(model.class_sizes * 1.0)
+        working, start = for_searching(patterns, model), Parameters(pooled.point.rates, shares)
+        point = maximise(_RatesHeld(model, _LENT_STUDENTS * shares), working, start, CLOSE).point
+        blocks = patterns.posteriors(point.rates[model.group], point.proportions)
+        return cls(model, point, np.vstack([posterior.T for _, posterior in blocks]), patterns)
+
+    def prevalence(self) -> tuple[Floats, Floats]:
+        """Return the share with each skill, and its standard error given the items' rates.
+
+        The error is that of tilting the proportions towards or away from each skill.
+        """
+        model, held = self.model, self.model.layout.profiles
+        by_class = np.column_stack([model.by_class(skill) / model.class_sizes for skill in held.T])
+        mean = self.point.proportions @ by_class
+        covariance = (by_class - mean).T * self.point.proportions @ (by_class - mean)
+        gradients = self.posterior @ by_class - mean
+        information = gradients.T * self.patterns.weight @ gradients + _LENT_STUDENTS * covariance
+        variance = (
+            covariance @ np.linalg.pinv(information, hermitian=True) @ covariance
+        ).diagonal()
+        return mean, np.sqrt(variance.clip(0))
+
+    def expected_shares(self, responses: Responses, scale: MarkScale, trusted: Bools) -> Floats:
+        """Predict each answer from the student's answers to the other `trusted` items."""
+        chance, layout = self.point.rates[self.model.group], self.model.layout
+        mean, level = share_moments(chance, scale)[0], scale.levels(responses)
+        first, expected = layout.steps.cumsum() - layout.steps, np.empty(len(level))
+        for answers in map(
+            np.asarray, pd.Series(level).groupby([responses.item, level]).indices.values()
+        ):
+            item, reached = responses.item[answers[0]], level[answers[0]]
+            steps = chance[first[item] : first[item] + layout.steps[item]]
+            own = steps[:reached].prod(axis=0) * (1 - steps[reached:][:1]).prod(axis=0)
+            without = 1 / own if trusted[item] else np.ones(len(own))
+            posterior = self.posterior[self.patterns.of_student[responses.student[answers]]]
+            sums = posterior @ np.column_stack([without * mean[item], without])
+            expected[answers] = sums[:, 0] / sums[:, 1]
+        return expected

@@ -1,0 +1,100 @@
+"""`fit` with prerequisites: finding or testing them, and saying what was found."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import thresholds
+from skillmine.core.arrays import Bools
+from skillmine.core.findings import Section
+from skillmine.core.notes import Note, Option, Skill, phrase
+from skillmine.core.prerequisites import Link, direct_links, likely_order, prerequisite_table
+from skillmine.models.diagnosis.estimation import Estimate, Model, estimate, likelihood_ratio
+from skillmine.models.diagnosis.links import link_probabilities
+from skillmine.models.diagnosis.patterns import Patterns
+from skillmine.models.diagnosis.priors import with_priors
+from skillmine.models.diagnosis.rules import Layout
+from skillmine.tasks.fit.text import percent
+
+
+class Hierarchy(NamedTuple):
+    fit: Estimate  # under the prerequisites
+    table: pd.DataFrame  # prerequisites.csv
+    statistics: dict[str, Any]
+    section: Section
+    warnings: tuple[Note, ...]
+
+
+def fit_hierarchy(
+    free: Estimate,
+    patterns: Patterns,
+    skills: pd.Index,
+    declared: Bools | None,
+    seeds: np.random.SeedSequence,
+    starts: int | None,
+) -> Hierarchy:
+    """Refit under the `declared` order, or else under the links that are more likely than not."""
+    to_test = None if declared is None else direct_links(declared)
+    probability = link_probabilities(with_priors(free, patterns), patterns, to_test)
+    order = likely_order(probability) if declared is None else declared
+    table, fit, own = prerequisite_table(probability, skills, order), free, free.model.layout
+    if links := direct_links(order):
+        model = Model(Layout(own.q, own.rules, own.steps, links), free.model.monotone)
+        fit = estimate(model, patterns, seeds, starts=starts, first=free.carried_to(model))
+    test = likelihood_ratio(fit, free)
+    statistics = {f"prerequisites_{name}": value for name, value in test.items()} if links else {}
+
+    if links:
+        lines = tuple(_findings(test, found=declared is None))
+        shown = table.assign(probability=table["probability"].map(percent))
+    else:
+        lines, shown = (_NONE_DECLARED if declared is not None else _NONE_FOUND,), None
+    if declared is None and (probability * ~order).max() > 1 - thresholds.SURE:
+        closest = np.unravel_index((probability * ~order).argmax(), order.shape)
+        template = "The likeliest link not taken is {link}, at {chance:.0%}."
+        link = _worded(skills, (int(closest[0]), int(closest[1])))
+        lines += (Note("closest-link", template, link=link, chance=probability[closest]),)
+    doubted = [_worded(skills, link) for link in links if probability[link] < 1 - thresholds.SURE]
+    warnings = (Note("links-doubted", _DOUBTED, links=doubted, cure=_AUTO),) if doubted else ()
+    return Hierarchy(fit, table, statistics, Section("Prerequisites", lines, shown), warnings)
+
+
+_AUTO = Option("prerequisites", "auto")
+_NONE_DECLARED = Note("no-links", "None were declared.")
+_NONE_FOUND = Note(
+    "no-links",
+    "No skill is shown to come before another. Skills that merely go together, however closely, "
+    "do not count.",
+)
+_DOUBTED = (
+    "The answers speak against {links}: some students seem to have the later skill without the "
+    "earlier. The mastery figures assume that nobody does. Compare {cure}."
+)
+
+
+def _findings(test: dict[str, Any], *, found: bool) -> Iterator[Note]:
+    yield Note(
+        "links",
+        "The model lets nobody master a skill without those before it. Each probability sets "
+        "that against the two skills merely going together. ready.csv has each student's chance "
+        "of being ready to learn each skill next.",
+    )
+    yield Note(
+        "links-tested",
+        "Against the model with no prerequisites, chi-square is {chi_square:.1f} on {df} degrees "
+        "of freedom, p = {p_value:.2g}. A small p speaks against them{found:?, though these were "
+        "chosen to fit/}.",
+        **test,
+        found=found,
+    )
+    yield Note(
+        "implied-skills",
+        "A question that needs a skill also needs all that come before it, whether or not Q lists "
+        "them. Q is kept as you gave it.",
+    )
+
+
+def _worded(skills: pd.Index, link: Link) -> Note:
+    return phrase("{skills:| before }", skills=Skill.each(skills[list(link)]))
