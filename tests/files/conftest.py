@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from skillmine import InputError
+from skillmine.core.notes import TerminalVoice, spoken_in
 from skillmine.files import limits
 from skillmine.files.answers import read_responses
 
@@ -18,13 +19,19 @@ class Seen:
             [None if np.isnan(share) else round(float(share), 4) for share in row]
             for row in responses.matrix()
         ]
-        self.said = "\n".join([responses.reading, *responses.warnings])
+        self.said = "\n".join(map(str, [responses.reading, *responses.warnings]))
         self.order = [
             (self.students[student], self.items[item], float(share))
             for student, item, share in zip(
                 responses.student, responses.item, responses.share, strict=True
             )
         ]
+
+
+@pytest.fixture(autouse=True)
+def in_a_terminal():
+    with spoken_in(TerminalVoice()):
+        yield
 
 
 @pytest.fixture

@@ -183,7 +183,7 @@ def test_an_archive_of_versions_needs_a_choice(read, refusal, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "scores.zip", "w") as archive:
         for name in ("A.csv", "B.csv"):
             archive.writestr(name, MARKS.to_csv(index=False))
-    assert "A.csv, B.csv" in refusal(path)
+    assert "A.csv and B.csv" in refusal(path)
     assert read(path, sheet="B.csv").rows == ROWS
 
 
@@ -220,12 +220,13 @@ def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(refusal, tmp_path):
         assert "times its size" in refusal(path)
 
 
-def test_a_stray_cell_far_out_is_refused_before_loading(refusal, tmp_path):
+def test_a_stray_cell_far_out_is_set_aside_before_loading(read, refusal, tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
         sheet = book.add_worksheet()
-        sheet.write(0, 0, "id")
-        sheet.write(1_000_000, 16_000, 1)
-    assert "stray cells" in refusal(path)
+        for row, line in enumerate([list(MARKS), *MARKS.to_numpy()]):
+            sheet.write_row(row, 0, line)
+        sheet.write("XFD1000000", 1)
+    assert read(path).rows == ROWS and "XFD1000000" in read(path).said
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(
             "content.xml",

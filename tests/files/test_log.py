@@ -119,7 +119,7 @@ def test_points_options_and_blanks(read):
 def test_bad_rows_are_named(refusal, read):
     assert "Row 7 has a mark but no student" in refusal(LOG + ",a,1,2026-03-02\n")
     assert "Row 7 has 'hmm' under 'correct'" in refusal(LOG + "x,a,hmm,2026-03-02\n")
-    assert "--missing=-1" in refusal(LOG + "x,a,-1,2026-03-02\n")
+    assert "--missing -1" in refusal(LOG + "x,a,-1,2026-03-02\n")
     assert read(LOG + "Total,,3,\n").students == ["007", "NA"]
     assert "spelt almost alike" in read(LOG + "NA,A,1,2026-03-02\n").said
 

@@ -288,9 +288,7 @@ def test_a_forms_columns_may_be_in_any_order(read, shared, name, seed):
     sheet = pd.read_csv(path) if name.endswith("csv") else pd.read_excel(path, engine="calamine")
     clean, seen = read(path), read(sheet.sample(frac=1, axis=1, random_state=seed))
     assert seen.students == clean.students
-    assert len(seen.responses.warnings) == len(clean.responses.warnings)
-    for said, expected in zip(seen.responses.warnings, clean.responses.warnings, strict=True):
-        assert said.partition(":")[0] == expected.partition(":")[0]  # items follow, in file order
+    assert [n.kind for n in seen.responses.warnings] == [n.kind for n in clean.responses.warnings]
     order = [seen.items.index(item) for item in clean.items]
     assert [[row[at] for at in order] for row in seen.rows] == clean.rows
 

@@ -59,11 +59,11 @@ def test_position_is_used_only_without_names_and_said_so(given, source):
     found = given(source)
     q, warnings = found.cells, found.warnings
     assert q.to_numpy().tolist() == Q.to_numpy().tolist()
-    assert "by position" in warnings[0]
+    assert "by position" in str(warnings[0])
 
 
 def test_answers_without_names_are_matched_by_position(given):
-    assert "the answers have no item names" in given(TABLE, np.eye(3)).warnings[0]
+    assert "the answers have no item names" in str(given(TABLE, np.eye(3)).warnings[0])
 
 
 def test_items_may_be_numbers_or_wording(given, read):
@@ -75,7 +75,7 @@ def test_items_may_be_numbers_or_wording(given, read):
     assert given("item,skill\nQ1,1\nQ2,2\nQ3,1\n").cells["2"].tolist() == [0, 1, 0]
     loose = given(TABLE.replace("Q", "question "))
     assert loose.cells.to_dict() == Q.to_dict()
-    assert "'question 1' to 'Q1'" in loose.warnings[0]
+    assert "'question 1' to 'Q1'" in str(loose.warnings[0])
     worded = read("Q1,Q2\n1,0\n", items={"Q1": "2+3", "Q2": "2-3"}).responses
     assert read_q({"2-3": "less", "2+3": "more"}, worded).cells["less"].tolist() == [0, 1]
 
@@ -83,7 +83,7 @@ def test_items_may_be_numbers_or_wording(given, read):
 def test_punctuation_inside_a_skill_name_stays(given):
     found = given('item,skill\nQ1,"Ratio, rates"\nQ2,"area (m; cm)"\nQ3,"Ratio, rates"\n')
     assert list(found.cells.columns) == ["Ratio, rates", "area (m; cm)"]
-    assert "one skill each" in found.warnings[0]
+    assert "one skill each" in str(found.warnings[0])
 
 
 def test_q_stands_alone_without_answers(saved):
@@ -102,7 +102,7 @@ def test_q_stands_alone_without_answers(saved):
     ],
 )
 def test_faults_that_the_job_can_survive_are_named(given, text, warning):
-    assert warning in " ".join(given(text).warnings)
+    assert warning in " ".join(map(str, given(text).warnings))
 
 
 @pytest.mark.parametrize(

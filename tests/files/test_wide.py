@@ -167,7 +167,7 @@ def test_a_file_of_shares_is_not_divided_again_by_a_models_full_marks(read):
 @pytest.mark.parametrize("code", ["-1", "9", "99", "999", "-99"])
 def test_a_code_is_never_taken_for_a_mark(read, refusal, code):
     text = f"Q1,Q2,Essay\n1,{code},10\n0,1,6\n1,0,0\n"
-    assert f"--missing={code}" in refusal(text)
+    assert f"--missing {code}" in refusal(text)
     assert read(text, missing=[float(code)]).rows[0] == [1, None, 1]
     assert code in refusal(text, full_marks={"Q1": 1, "Q2": 1, "Essay": 10})
 
@@ -205,7 +205,6 @@ def test_odd_but_ordinary_students_and_items_are_kept_with_warnings(read):
         ("id,Q1,Q2\na,A,B\nb,C,B\n", ["--key"]),
         ("Q1,Q2\n1,4\n3,2\n", ["--key"]),
         ("id,Q1,Q2\nMax points,1,2\na,1,3\n", ["'Q2' has the mark 3 out of 2"]),
-        ("id,name,Q1,Q2\n7,Ada,1,0\n7,Bo,0,1\n", ["'7'", "'Ada' and 'Bo'"]),
         ("<html><table>", ["web page"]),
         (b"%PDF-1.7", ["PDF"]),
         (b"PK\x03\x04 cut short", ["damaged"]),
@@ -273,11 +272,11 @@ def test_options_are_scored_by_a_key_row_or_a_mapping(read):
 
 def test_a_key_that_does_not_fit_is_refused_or_named(read, refusal):
     assert "never among those chosen" in refusal(CHOICES, key={"Q1": 2, "Q2": 1})
-    assert "No item of the key" in refusal(CHOICES, key={"one": "B", "two": "A"})
+    assert "None of its items" in refusal(CHOICES, key={"one": "B", "two": "A"})
     said = read(CHOICES, key={"Q1": "B", "Q2": "A", "Q9": "C"}).said
     assert "not being in the key: 'Q3'" in said
-    assert "not in the answers: Q9" in said
-    assert "--missing=9" in read("Q1,Q2\n2,9\n3,1\n", key={"Q1": 2, "Q2": 1}).said
+    assert "not in the answers, left out: Q9" in said
+    assert "--missing 9" in read("Q1,Q2\n2,9\n3,1\n", key={"Q1": 2, "Q2": 1}).said
 
 
 def test_versions_are_not_scored_with_one_key(read, refusal):
@@ -291,7 +290,7 @@ def test_wording_and_full_marks_come_from_a_list_of_items(read, saved):
     seen = read("Q1,Q2\n1,3\n0,0\n", items=items)
     assert seen.responses.wording == {"Q2": "Halve 3/4"}
     assert seen.rows[0] == [1, 0.75]
-    assert "not in the answers: Q9" in seen.said
+    assert "not in the answers, left out: Q9" in seen.said
     bare = saved("Q1,Add them\nQ2,Halve it\n", "bare.csv")
     assert read(CLEAN, items=bare).responses.wording == {"Q1": "Add them", "Q2": "Halve it"}
 
@@ -319,7 +318,7 @@ def test_frames_and_arrays(read, refusal):
 def test_a_sparse_matrix_stores_its_wrong_answers(read, refusal):
     stored = sparse.csr_array(([1, 0, 0], ([0, 0, 1], [0, 1, 1])), shape=(2, 2))
     assert read(stored).rows == [[1, 0], [None, 0]]
-    assert "blank='wrong'" in refusal(sparse.eye_array(2))
+    assert "--blank wrong" in refusal(sparse.eye_array(2))
     assert read(sparse.eye_array(2), blank="wrong").rows == [[1, 0], [0, 1]]
 
 

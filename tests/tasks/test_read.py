@@ -27,7 +27,7 @@ def test_bad_input_exits_with_one_message(command, tmp_path):
     (path := tmp_path / "quiz.csv").write_text(SHEET)
     status, shown, error = command("read", path)
     assert (status, shown, error.count("\n")) == (2, "", 1)
-    assert "--missing=-1" in error
+    assert "--missing -1" in error
 
 
 def test_the_input_is_never_overwritten(command, tmp_path):

@@ -1,103 +1,116 @@
 """Telling the user how their answers were read."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from skillmine.core.notes import Item, Note, Option, Student, phrase
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted, listed, quoted
 from skillmine.files.names import spelling
-from skillmine.files.reading import DETAILS, Reading
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+from skillmine.files.options import Attempt
+from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
 
 
 def with_account(
-    responses: Responses, label: str, reading: Reading, students: int = 0, answers: int = 0
+    responses: Responses, label: str | Note, reading: Reading, students: int = 0, answers: int = 0
 ) -> Responses:
     """Attach the one-line account. The counts are those of `responses` unless given."""
     students, answers = students or len(responses.students), answers or len(responses.share)
-    counts = [
-        counted(students, "student"),
-        counted(len(responses.items), "item"),
-        counted(answers, "answer"),
-    ]
-    clauses = list(reading.choices)
-    if reading.blank == "wrong":
-        clauses.append("blanks are wrong")
-    elif answers < students * len(responses.items) and reading.attempt != "all":
-        clauses.append("blanks are unseen")
-    if reading.missing:
-        clauses.append(f"no answer is coded {listed(reading.missing)}")
+    template = "{students:#student}, {items:#item}, {answers:#answer}"
+    clauses = [phrase(template, students=students, items=len(responses.items), answers=answers)]
+    clauses += reading.choices
+    if reading.option("blank") == "wrong":
+        clauses.append(phrase("blanks are wrong"))
+    elif answers < students * len(responses.items) and reading.option("attempt") != "all":
+        clauses.append(phrase("blanks are unseen"))
+    if codes := reading.option("missing"):
+        clauses.append(phrase("no answer is coded {codes}", codes=codes))
     if reading.copies:
-        clauses.append(f"{counted(reading.copies, 'repeat')} under another tag left out")
-    line = (
-        f"{label} ({reading.layout}): {'; '.join([', '.join(counts), *clauses])}{aside(reading)}."
+        clauses.append(phrase("{count:#repeat} under another tag left out", count=reading.copies))
+    reading.warn(
+        "remembered",
+        "Read as the model's answers were, with {options}. Give an option to change it.",
+        options=[
+            Option(name, value if isinstance(value := reading.option(name), str | float) else None)
+            for name in reading.remembered
+        ],
     )
+    template = "{label} ({layout}): {clauses:|; }{aside}."
     return replace(
         responses,
         repeats_set_aside=reading.repeats,
         sources=tuple(reading.sources),
-        reading=_CONTROL.sub(" ", line),
+        reading=Note(
+            "reading",
+            template,
+            label=label,
+            layout=reading.layout,
+            clauses=clauses,
+            aside=aside(reading),
+        ),
         warnings=tuple(reading.warnings),
     )
 
 
-def aside(reading: Reading) -> str:
+def aside_columns(reading: Reading) -> dict[str, list[str]]:
+    """Return the columns that hold no answers and name nobody, by kind."""
+    kinds = {Role.GROUP: "columns about the student", Role.WEIGHT: "weights", Role.TOTAL: "totals"}
+    columns, found = reading.columns, dict[str, list[str]]()
+    for column in sorted(columns.of(*kinds, Role.IGNORED)):
+        role, why = columns.roles[column]
+        expected = reading.from_platform and (why == Evidence.EXPORT or role != Role.IGNORED)
+        if not expected and (columns.header[column] or why != Evidence.UNUSED):
+            other = "ignored columns" if why == Evidence.GIVEN else "other columns"
+            found.setdefault(kinds.get(role, other), []).append(columns.name(column))
+    return found
+
+
+def aside(reading: Reading) -> Note:
     """Return '; set aside: a, b and c', or nothing."""
-    names = [
-        name
-        for why, each in reading.set_aside.items()
-        if why != DETAILS
-        for name in (each if len(each) < 3 or "column" in why else [f"{len(each):,} {why}"])
-    ]
-    return f"; set aside: {listed(names, 5)}" if names else ""
+    names: list[str | Note] = [name for each in aside_columns(reading).values() for name in each]
+    for why, each in reading.set_aside.items():
+        names += each if len(each) < 3 else [phrase("{count} " + why, count=len(each))]
+    return phrase("; set aside: {names:5}", names=names) if names else phrase("")
 
 
 def note_order(reading: Reading, *, reordered: bool) -> None:
     """Say which attempts count and what put them in order, where that made a difference."""
+    attempt = Attempt(reading.option("attempt", "first"))
     if reordered:
-        reading.choose(f"the {reading.attempt or 'first'} attempt counts")
-    if reading.ordered_by and (reordered or reading.attempt == "all") and reading.attempt != "best":
-        column = quoted(reading.ordered_by)
-        reading.choose(f"in order of {column}")
-        if reading.may_be_duration:
-            reading.warn(
-                f"Answers were put in order of {column}. If that is how long each took, give "
-                f"--ignore {column} to keep the order of the rows."
-            )
+        reading.choose("the {attempt} attempt counts", attempt=attempt)
+    if (reordered or attempt == "all") and attempt != "best":
+        for column in map(reading.columns.name, reading.columns.of(Role.ORDER)[:1]):
+            reading.choose("in order of {column!r}", column=column)
+            if reading.may_be_duration:
+                reading.warn(
+                    "duration",
+                    "Answers were put in order of {column!r}. If that is how long each took, "
+                    "give {cure} to keep the order of the rows.",
+                    column=column,
+                    cure=Option("ignore", column),
+                )
 
 
-def warn_of_absent(students: Sequence[str], reading: Reading) -> None:
-    _warn(reading, students, "student", "with no answers, kept all the same")
+def warn_of_absent(students: pd.Index | list[str], reading: Reading) -> None:
+    template = "{students:#student} with no answers, kept all the same: {students}."
+    reading.warn("no-answers", template, students=Student.each(students))
 
 
-def warn_of_students(responses: Responses, reading: Reading) -> None:
-    warn_of_absent(list(responses.students[responses.answers_per_student() == 0]), reading)
-    _warn_of_spelling(responses.students, "students", reading)
-
-
-def warn_of_items(responses: Responses, reading: Reading) -> None:
+def warn_of_contents(responses: Responses, reading: Reading) -> None:
+    warn_of_absent(responses.students[responses.answers_per_student() == 0], reading)
     items, seen, rate = responses.items, responses.answers_per_item(), responses.success_rate()
-    _warn(reading, list(items[seen == 0]), "item", "that nobody answered")
-    for share, word in ((1, "right"), (0, "wrong")):
-        fact = f"that everyone got {word}, and so cannot show a skill"
-        _warn(reading, list(items[rate == share]), "item", fact)
+    for kind, among, fact in (
+        ("unseen-items", seen == 0, "that nobody answered"),
+        ("all-right", rate == 1, "that everyone got right, and so cannot show a skill"),
+        ("all-wrong", rate == 0, "that everyone got wrong, and so cannot show a skill"),
+    ):
+        reading.warn(kind, f"{{items:#item}} {fact}: {{items}}.", items=Item.each(items[among]))
     if np.nanmin(rate) == 1 and seen.min() < len(responses.students):
-        reading.warn("No answer is wrong. If a blank stands for a wrong one, give --blank wrong.")
-    _warn_of_spelling(items, "items", reading)
-
-
-def _warn(reading: Reading, names: Sequence[str], noun: str, fact: str) -> None:
-    if names:
-        reading.warn(f"{counted(len(names), noun)} {fact}: {listed(names)}.")
-
-
-def _warn_of_spelling(names: pd.Index, noun: str, reading: Reading) -> None:
-    alike = names[pd.Index([spelling(name) for name in names.tolist()]).duplicated(keep=False)]
-    if len(alike):
-        pairs = listed(map(quoted, sorted(alike, key=spelling)), 4)
-        reading.warn(f"Names that are spelt almost alike were kept as different {noun}: {pairs}.")
+        template = "No answer is wrong. If a blank stands for a wrong one, give {cure}."
+        reading.warn("none-wrong", template, cure=Option("blank", "wrong"))
+    for names, name in ((responses.students, Student), (items, Item)):
+        alike = names[pd.Index([spelling(text) for text in names.tolist()]).duplicated(keep=False)]
+        template = "Names that are spelt almost alike were kept apart: {names!r:4}."
+        reading.warn("spelt-alike", template, names=name.each(sorted(alike, key=spelling)))

@@ -12,23 +12,28 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Option
 from skillmine.core.progress import announce, checkpoint
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel
-from skillmine.files import account, headings, limits
+from skillmine.files import account, limits
 from skillmine.files.attempts import counted_attempts
 from skillmine.files.background import with_background
 from skillmine.files.choices import with_options
-from skillmine.files.entries import Block, Entries, Register
+from skillmine.files.codes import given_codes
+from skillmine.files.entries import Entries
 from skillmine.files.formats.opening import opened
 from skillmine.files.header import with_header
 from skillmine.files.item_files import read_item_file, read_key
-from skillmine.files.layouts.log import is_long, looks_long, read_long
+from skillmine.files.layouts.log import read_long
+from skillmine.files.layouts.log_columns import is_long, looks_long
 from skillmine.files.layouts.sparse import is_sparse, read_sparse
-from skillmine.files.layouts.wide import read_wide
+from skillmine.files.layouts.strings import read_strings, string_columns
+from skillmine.files.layouts.wide import read_wide, turned
 from skillmine.files.options import REMEMBERED, ReadOptions, Source
 from skillmine.files.platforms import platform_of, read_export
 from skillmine.files.reading import Reading, label_of, naming
+from skillmine.files.roles import Columns, Evidence, Role
 from skillmine.files.scale import full_marks_of, shares_of
 from skillmine.files.skill_maps import skill_maps_of
 
@@ -50,30 +55,34 @@ def read_responses(
     With `like`, they are read as that model's answers were, where `options` do not say.
     """
     if isinstance(source, Responses):
-        if group:
-            headings.named([] if source.groups is None else list(source.groups), group)
+        if group and group not in (
+            known := [] if source.groups is None else list(source.groups.columns)
+        ):
+            raise Columns(known).lacking(group)
         return source
     return read_with_record(source, replace(_reading(options, like), group=group, weights=weights))
 
 
 def read_with_record(source: Source, reading: Reading) -> Responses:
     """Read the answers, leaving in `reading` the record of what was done."""
-    label, register, blocks = label_of(source, "The answers"), Register(), []
+    label, blocks = label_of(source, "The answers"), []
     with naming(label):
-        for entries in _entries(source, register, reading):
+        for entries in _entries(source, reading):
             cure = "Take a sample of the students; score streams files of any length."
-            limits.require_within(register.answers, limits.MOST_ANSWERS, "answers", cure)
+            limits.require_within(reading.register.answers, limits.MOST_ANSWERS, "answers", cure)
             blocks.append(entries)
-        empty, out_of = _outline(register, reading)
-        if len(empty.items) == 1 and not isinstance(reading.full_marks, dict):
+        empty, out_of = _outline(reading)
+        if len(empty.items) == 1 and not isinstance(reading.option("full_marks"), dict):
             raise InputError(
-                f"There is only one item, '{empty.items[0]}'{account.aside(reading)}. Skills show "
-                "in how items go together, so give a column for each of several items, or the "
-                "columns student, item and correct."
+                "There is only one item, {item!r}{aside}. Skills show in how items go together, "
+                "so give a column for each of several items, or the columns student, item and "
+                "correct. To make a column an item, give {cure}.",
+                item=Item(empty.items[0]),
+                aside=account.aside(reading),
+                cure=Option("roles", "NAME=item"),
             )
-        responses = _filled(empty, Entries.joined(blocks), out_of, register, reading)
-    account.warn_of_students(responses, reading)
-    account.warn_of_items(responses, reading)
+        responses = _filled(empty, Entries.joined(blocks), out_of, reading)
+    account.warn_of_contents(responses, reading)
     return account.with_account(responses, label, reading)
 
 
@@ -93,17 +102,17 @@ def read_in_parts(
     if isinstance(source, Responses):
         yield replace(source, position=np.arange(len(source.share))) if positions else source
         return
-    label, register, reading = label_of(source, "The answers"), Register(), _reading(options, like)
+    label, reading = label_of(source, "The answers"), _reading(options, like)
     with naming(label), TemporaryDirectory(prefix="skillmine-") as folder:
         held: list[Entries] = []
-        for entries in _entries(source, register, reading):
+        for entries in _entries(source, reading):
             if positions:
-                entries.position = np.arange(register.answers - len(entries), register.answers)
+                entries.position = np.arange(len(entries)) + reading.register.answers - len(entries)
             held.append(entries)
-            if register.answers > ANSWERS_IN_MEMORY:
+            if reading.register.answers > ANSWERS_IN_MEMORY:
                 _spill(Entries.joined(held), Path(folder))
                 held = []
-        empty, out_of = _outline(register, reading)
+        empty, out_of = _outline(reading)
         parts = (
             [(0, len(empty.students), held)]
             if held
@@ -117,7 +126,6 @@ def read_in_parts(
                 empty.of_students(np.arange(start, min(stop, len(empty.students)))),
                 entries,
                 out_of,
-                register,
                 reading,
             )
             answers += len(part.share)
@@ -136,59 +144,79 @@ def _reading(options: ReadOptions, like: SavedModel | None) -> Reading:
     recalled = {name: value for name, value in like.reading.items() if name not in given}
     full_marks = dict(zip(like.items, like.full_marks, strict=True))
     reading = Reading.of({"full_marks": full_marks} | recalled | given)
-    if recalled:
-        reading.warn(f"Read as the model's answers were, with its {', '.join(recalled)}.")
-    return reading
+    return replace(reading, remembered=list(recalled))
 
 
-def _entries(source: Source, register: Register, reading: Reading) -> Iterator[Entries]:
+def _entries(source: Source, reading: Reading) -> Iterator[Entries]:
     announce("Reading the answers")
-    if reading.key is not None:
-        reading.key = read_key(reading.key, reading)
-    for block in _blocks(source, reading):
+    reading.codes = given_codes(reading)
+    if reading.option("key") is not None:
+        reading.key = read_key(reading.option("key"), reading)
+    for entries in _by_layout(source, reading):
         checkpoint()
-        yield register.add(block)
+        reading.register.count(entries)
+        yield entries
+    reading.columns.give(Role.IGNORED, reading.columns.free(), Evidence.UNUSED)
+    for name in reading.columns.unknown:
+        if name not in reading.set_aside.get("ignored items", ()):
+            raise reading.columns.lacking(name)
 
 
-def _blocks(source: Source, reading: Reading) -> Iterator[Block]:
+def _by_layout(source: Source, reading: Reading) -> Iterator[Entries]:
     if is_sparse(source):
-        for name in reading.not_items:
-            headings.named((), name)
-        yield from read_sparse(source, reading)
+        _follow_wishes((), reading)
+        yield read_sparse(source, reading)
         return
+    sideways = reading.option("items_in_rows")
 
     def known(header: Sequence[str]) -> bool:
-        return not reading.items_in_rows and (bool(platform_of(header)) or is_long(header, reading))
+        return not sideways and (bool(platform_of(header)) or is_long(header, reading))
 
     with opened(source, reading, _LIKELY_SHEET) as sheet:
         sheet = with_header(sheet, reading, known)
-        header, by_hand = sheet.first.header, reading.item_column or reading.mark_column
         if not len(sheet.first):
             raise InputError("There is a header but no row of answers under it.")
-        if reading.items_in_rows:
+        sheet = turned(sheet, reading) if sideways else sheet
+        header = sheet.first.header
+        _follow_wishes(header or ("",) * sheet.first.width, reading)
+        by_hand = reading.option("item_column") or reading.columns.given(Role.MARK)
+        if sideways:
             yield from read_wide(sheet, reading)
         elif not by_hand and (platform := platform_of(header)):
             yield from read_export(platform, sheet, reading)
-        elif by_hand or is_long(header, reading) or looks_long(sheet.first):
+        elif by_hand or is_long(header, reading):
             yield from read_long(sheet, reading)
+        elif strings := string_columns(sheet.first, reading):
+            yield from read_strings(sheet, strings, reading)
         else:
-            yield from read_wide(sheet, reading)
+            yield from (read_long if looks_long(sheet.first) else read_wide)(sheet, reading)
 
 
-def _outline(register: Register, reading: Reading) -> tuple[Responses, Floats]:
+def _follow_wishes(header: Sequence[str], reading: Reading) -> None:
+    wishes = dict.fromkeys(reading.option("ignore", ()), Role.IGNORED) | reading.option("roles", {})
+    named = [(reading.group, Role.GROUP), (reading.weights, Role.WEIGHT)]
+    named += [(reading.option(f"{role}_column"), role) for role in Role]
+    reading.columns = Columns(header)
+    reading.columns.follow(wishes | {str(name): role for name, role in named if name})
+
+
+def _outline(reading: Reading) -> tuple[Responses, Floats]:
     """Return the responses without their entries, and what each item's points are out of."""
+    register = reading.register
     if not register.answers:
         raise InputError(
-            f"There are no marks{account.aside(reading)}. Give a row for each student and a "
-            "column for each item, or the columns student, item and correct."
+            "There are no marks{aside}. Give a row for each student and a column for each item, "
+            "or the columns student, item and correct.",
+            aside=account.aside(reading),
         )
-    if reading.items is not None:
-        wording, stated = read_item_file(list(register.items), reading)
-        register.wording |= wording
-        register.full_marks |= stated
-    full_marks, out_of = full_marks_of(register, reading)
+    if reading.option("items") is not None:
+        read_item_file(reading)
+    full_marks, out_of = full_marks_of(reading)
     items = pd.Index(list(register.items), dtype=str, name="item")
     nothing = np.empty(0, dtype=np.int32)
+    used = reading.options | {
+        "key": {} if reading.from_platform and not reading.key else register.keys
+    }
     empty = Responses(
         students=pd.Index(list(register.students), dtype=str, name="student"),
         items=items,
@@ -199,19 +227,16 @@ def _outline(register: Register, reading: Reading) -> tuple[Responses, Floats]:
         named_items=register.named_items,
         wording=register.wording,
         read_with={
-            name: value
-            for name in REMEMBERED
-            if (value := register.keys if name == "key" else getattr(reading, name))
-            and value not in ("all", "unseen", "first")
+            n: v
+            for n, v in used.items()
+            if n in REMEMBERED and v and v not in ("all", "unseen", "first")
         },
-        skill_maps=skill_maps_of(register.tags, items, reading),
+        skill_maps=skill_maps_of(items, reading),
     )
-    return with_background(empty, register.background, register.names, reading), out_of
+    return with_background(empty, reading), out_of
 
 
-def _filled(
-    empty: Responses, entries: Entries, out_of: Floats, register: Register, reading: Reading
-) -> Responses:
+def _filled(empty: Responses, entries: Entries, out_of: Floats, reading: Reading) -> Responses:
     entries.points, entries.out_of = shares_of(entries, out_of, reading), None
     entries, copies, repeats = counted_attempts(entries, reading)
     reading.copies += copies
@@ -229,7 +254,9 @@ def _filled(
         responses = replace(responses, time=entries.turn)
     if entries.option is None:
         return responses
-    return with_options(responses, entries.option, list(register.options), register.keys)
+    return with_options(
+        responses, entries.option, list(reading.register.options), reading.register.keys
+    )
 
 
 def _spill(entries: Entries, folder: Path) -> None:
@@ -242,7 +269,9 @@ def _spill(entries: Entries, folder: Path) -> None:
                 pickle.dump(entries.take(rows), file)
     except OSError as error:
         raise InputError(
-            f"Cannot sort the answers in '{folder}': {error.strerror}. Set TMPDIR to a larger disk."
+            "Cannot sort the answers in {folder}: {cause}. Set TMPDIR to a larger disk.",
+            folder=str(folder),
+            cause=error.strerror,
         ) from None
 
 

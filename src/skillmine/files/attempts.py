@@ -14,7 +14,8 @@ def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, 
 
     `entries.points` must be comparable within an item.
     """
-    every = reading.attempt == "all"
+    attempt = reading.option("attempt")
+    every = attempt == "all"
     repeats = _repeated_pairs(entries)
     copies = _copies(entries, repeats)
     if len(copies):
@@ -24,22 +25,25 @@ def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, 
         repeats = _repeated_pairs(entries)
     if not every and not len(repeats):
         return entries, len(copies), 0
-    if reading.time_fault and reading.attempt != "best":
+    if reading.time_fault and attempt != "best":
         raise InputError(reading.time_fault)
     turn = entries.turn
     if turn is not None and np.isnan(turn).any():
-        reading.warn("Some answers have no time. Each is placed after the student's row before it.")
+        reading.warn(
+            "untimed",
+            "Some answers have no time. Each is placed after the student's row before it.",
+        )
         turn = pd.Series(turn).groupby(entries.student).ffill().fillna(-np.inf).to_numpy()
     if every:
         if turn is not None:
             entries = entries.take(np.lexsort((turn, entries.student)))
         return entries, len(copies), 0
     again = entries.take(repeats)
-    if reading.attempt == "best":
+    if attempt == "best":
         order = np.argsort(-again.points, kind="stable")
     else:
         order = np.arange(len(again)) if turn is None else np.argsort(turn[repeats], kind="stable")
-    order = order[::-1] if reading.attempt == "last" else order
+    order = order[::-1] if attempt == "last" else order
     firsts = np.unique(_pairs(again)[order], return_index=True)[1]
     kept = np.ones(len(entries), dtype=bool)
     kept[repeats] = False

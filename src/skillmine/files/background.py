@@ -1,65 +1,69 @@
 """What a file says about its students besides their answers: names, groups and weights."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from skillmine.core.arrays import Ints
+from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
 from skillmine.core.notes import Option, Student
 from skillmine.core.responses import Responses
-from skillmine.files import headings
 from skillmine.files.cells import is_blank, number
 from skillmine.files.reading import Reading
-from skillmine.files.table import Table
+from skillmine.files.roles import Role
+from skillmine.files.table import Table, made_distinct
 
-Background = dict[str, dict[str, str]]  # heading -> student -> cell
+_MOST_GROUPS = 20  # a survey's file has hundreds of background columns
 
 
-def background_of(
-    table: Table, student: Ints, students: Sequence[str], reading: Reading
-) -> Background:
-    """Return each student's cell in the columns that the user named."""
-    found = {}
-    for name in filter(None, (reading.group, reading.weights)):
-        column = headings.named(table.header, name)
-        filled = (student >= 0) & ~table.mapped(is_blank, column, bool)
-        pairs = pd.unique(student[filled].astype(np.int64) << 32 | table.codes[filled, column])
-        who, cell = pairs >> 32, table.texts[pairs & 0xFFFFFFFF]
-        if (again := pd.Index(who).duplicated()).any():
+def note_background(table: Table, student: Ints, reading: Reading, *, names: bool) -> None:
+    """Keep the cells about each row's student, who is -1 where there is none."""
+    columns = reading.columns
+    kept = [*columns.given(Role.WEIGHT), *columns.of(Role.GROUP)[:_MOST_GROUPS]]
+    sources: dict[int | None, list[int]] = {column: [column] for column in kept}
+    if names and columns.of(Role.NAME):
+        sources[None] = columns.of(Role.NAME)
+    for key, joined in sources.items():
+        cell, texts = table.distinct(*joined)
+        filled = (student >= 0) & ~np.array([is_blank(text) for text in texts], dtype=bool)[cell]
+        pairs = pd.unique(student[filled].astype(np.int64) << 32 | cell[filled])
+        cells = pd.Series(np.array(texts, object)[pairs & 0xFFFFFFFF], pairs >> 32, dtype=object)
+        reading.register.background.setdefault(key, []).append(cells)
+
+
+def with_background(responses: Responses, reading: Reading) -> Responses:
+    columns, students, found = reading.columns, responses.students, {}
+    asked = {columns.called(name)[0]: name for name in (reading.group, reading.weights) if name}
+    for column, parts in reading.register.background.items():
+        pairs = pd.concat(parts).reset_index(name="cell").drop_duplicates().set_index("index")
+        if (again := pairs.index.duplicated()).any() and column in asked:
             raise InputError(
                 "{student} has several values under {column!r}. Give each student one.",
-                student=Student(students[who[again][0]]),
-                column=name,
+                student=Student(students[int(pairs.index[again][0])]),
+                column=asked[column],
             )
-        found[name] = {students[at]: text for at, text in zip(who, cell, strict=True)}
-    return found
-
-
-def with_background(
-    responses: Responses, background: Background, names: Mapping[str, str], reading: Reading
-) -> Responses:
-    table = pd.DataFrame(background, responses.students, dtype=object)
-    weights = _weights(table.pop(reading.weights)) if reading.weights else None
+        found[column] = pairs["cell"][~again].reindex(range(len(students))).set_axis(students)
+    groups = {c: found[c] for c in columns.of(Role.GROUP) if c in found}
+    headings = made_distinct(asked.get(column) or columns.name(column) for column in groups)
+    weights = found[columns.called(reading.weights)[0]] if reading.weights else None
     return replace(
         responses,
-        groups=table if table.shape[1] else None,
-        weights=weights,
-        names=pd.Series(names, responses.students, dtype=object, name="name") if names else None,
+        groups=pd.DataFrame(groups).set_axis(headings, axis=1) if groups else None,
+        weights=None if weights is None else _weights(weights.fillna(""), reading),
+        names=found[None].rename("name") if None in found else None,
     )
 
 
-def _weights(cells: pd.Series) -> np.ndarray:
-    weights = cells.fillna("").map(number).to_numpy(dtype=float)
+def _weights(cells: pd.Series, reading: Reading) -> Floats:
+    weights = cells.map(number).to_numpy(dtype=float)
     if (bad := ~(weights >= 0)).any() or not weights.any():
         raise InputError(
             "{student} has {cell!r} under {column!r}, where {option} needs a number of 0 or more, "
             "and not 0 for everyone.",
             student=Student(cells.index[bad.argmax()]),
-            cell=cells.fillna("").iloc[bad.argmax()],
-            column=cells.name,
+            cell=cells.iloc[bad.argmax()],
+            column=reading.weights,
             option=Option("weights"),
         )
     return weights

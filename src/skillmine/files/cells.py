@@ -3,36 +3,41 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from math import inf, nan
+from math import inf, isnan, nan
 
 import numpy as np
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Option
 from skillmine.files.reading import Reading
 from skillmine.files.table import Table
 
 BLANK, UNREADABLE, UNSEEN = -inf, inf, nan
 
+TICKS = "✓✔✅☑🗸√○◯〇⭕"  # noqa: RUF001
 _RIGHT = (
-    "correct right true t yes y pass passed ✓ ✔ ✔️ ✅ ☑ richtig wahr ja vrai oui juste verdadero "
-    "sí si correcto verdadeiro sim waar vero"
+    "correct right true t yes y pass passed richtig wahr ja vrai oui juste verdadero sí si "
+    "correcto correcta verdadeiro sim certo waar goed vero"
 )
 _WRONG = (
-    "incorrect wrong false f no n fail failed hint ✗ ✘ ❌ \u00d7 falsch nein faux non falso "
-    "incorrecto não onwaar nee"
+    "incorrect wrong false f no n fail failed hint ✗ ✘ ✕ ✖ ☒ ❌ \u00d7 falsch nein faux non falso "
+    "incorrecto incorrecta não errado onwaar fout nee"
 )
-_WORDS = dict.fromkeys(_RIGHT.split(), 1.0) | dict.fromkeys(_WRONG.split(), 0.0)
+_WORDS = dict.fromkeys([*_RIGHT.split(), *TICKS], 1.0) | dict.fromkeys(_WRONG.split(), 0.0)
+_WORDS |= dict.fromkeys(["partial", "partially correct", "half", "△"], 0.5)
 _BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "--", "\u2013", "—"}
-_NOT_SAT = {"absent", "abs", "excused", "exempt"}
-_DECIMAL = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d\d?)?"
+_NOT_SAT = {"absent", "abs", "abs.", "excused", "exempt"}
+_FAILED_FORMULA = re.compile(r"#[^\W\d][\w/]+[!?]|err:\d+|#{3,}")
+_DECIMAL = r"'?[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d\d?)?"  # platforms write -1 as '-1
 _MARK = re.compile(rf"({_DECIMAL}) ?(?:(%)|(?:/|of|out of) ?({_DECIMAL})|pts?|points?|marks?)?")
+_FRACTION = re.compile(r"(\d+(?= )|) ?(\d) ?\u2044(\d)|(\d+) (1|3)/([24])")  # ½, 1½ or 1 1/2
 
 
 def number(text: str) -> float:
     """Return a plain number, written with a decimal point or comma; NaN for anything else."""
     text = _folded(text)
-    return float(text.replace(",", ".")) if re.fullmatch(_DECIMAL, text) else nan
+    return float(text.lstrip("'").replace(",", ".")) if re.fullmatch(_DECIMAL, text) else nan
 
 
 def mark(text: str) -> tuple[float, float]:
@@ -40,10 +45,13 @@ def mark(text: str) -> tuple[float, float]:
     text = _folded(text)
     if text in _BLANKS or text == "none":
         return BLANK, nan
-    if text in _NOT_SAT:
+    if text in _NOT_SAT or _FAILED_FORMULA.fullmatch(text):
         return UNSEEN, nan
     if text in _WORDS:
-        return _WORDS[text], 0.0  # all or nothing, whatever the item is worth
+        return _WORDS[text], 0.0  # a share, whatever the item is worth
+    if found := _FRACTION.fullmatch(text):
+        whole, above, below = (int(part or 0) for part in found.groups() if part is not None)
+        return whole + above / max(below, 1), nan
     if not (found := _MARK.fullmatch(text)) or abs(points := number(found[1])) > 1e30:
         return UNREADABLE, nan
     if found[2]:
@@ -55,7 +63,7 @@ def mark(text: str) -> tuple[float, float]:
 def canonical(text: str) -> str:
     """Return the form in which chosen options and codes are compared: 'b' is 'B', 2.0 is 2."""
     value = number(text)
-    return _folded(text) if np.isnan(value) else repr(value)
+    return _folded(text) if isnan(value) else f"{value:.15g}"
 
 
 def is_blank(text: str) -> bool:
@@ -68,10 +76,10 @@ def is_word(text: str) -> bool:
 
 def raw_points(table: Table, columns: Sequence[int], reading: Reading) -> Floats:
     """Return row x column points, with BLANK, UNSEEN or UNREADABLE where there are none."""
-    missing = {canonical(code) for code in reading.missing}
+    codes = reading.codes
 
     def points(text: str) -> float:
-        return UNSEEN if missing and canonical(text) in missing else mark(text)[0]
+        return codes[code] if codes and (code := canonical(text)) in codes else mark(text)[0]
 
     return table.mapped(points, columns, np.float32)
 
@@ -79,25 +87,73 @@ def raw_points(table: Table, columns: Sequence[int], reading: Reading) -> Floats
 def read_points(table: Table, columns: Sequence[int], reading: Reading) -> Floats:
     """Return row x column points, BLANK or UNSEEN. Refuse what is not a mark."""
     points = raw_points(table, columns, reading)
+    odd = ~np.isfinite(points) & (points != BLANK)
+    if len(columns) > 1 and np.isfinite(points).any():
+        _excuse_absent(table, columns, points, odd, reading)
+    if odd.any():
+        texts = table.texts[np.unique(table.codes[:, columns][odd])]
+        reading.warn(
+            "formula-errors",
+            "Cells where a spreadsheet's formula failed count as unseen: {cells!r}.",
+            cells=[text for text in texts if _FAILED_FORMULA.fullmatch(_folded(text))],
+        )
     rows, among = np.nonzero(points == UNREADABLE)
     if len(rows):
         text = table.texts[table.codes[rows[0], columns[among[0]]]]
-        others = f" (cells affected: {len(rows):,})" if len(rows) > 1 else ""
-        code = text if re.fullmatch(r"\w{1,20}", text) else "CODE"
+        # A text as common as a mark is one, and calling it missing would lose the wrong answers.
+        common = len(rows) > max(points.size / 5, 3)
         raise InputError(
-            f"{table.place(rows[0], columns[among[0]])}, which is not a mark{others}. Correct "
-            f"it, or give --missing {code} if it means 'no answer'. If the cells are the options "
-            "that students chose, give --key FILE."
+            "{place}, which is not a mark (cells affected: {count}). Correct it, or say what it "
+            "is worth, as in {codes}. If the cells are the options that students chose, give {key}."
+            + " If it means 'no answer', give {missing}."
+            * (not common),
+            place=table.place(rows[0], columns[among[0]]),
+            count=len(rows),
+            codes=Option("codes", f"{text[:40]}=0"),
+            key=Option("key", "FILE"),
+            **({} if common else {"missing": Option("missing", text[:40])}),
         )
     return points
 
 
-def read_out_of(table: Table, columns: Sequence[int]) -> Floats:
-    """Return what each cell says that it is out of: NaN if nothing, 0 if it is a share."""
-    return table.mapped(lambda text: mark(text)[1], columns, np.float32)
+def read_marks(table: Table, columns: Sequence[int], reading: Reading) -> tuple[Floats, Floats]:
+    """Return points, and what each cell says that it is out of: NaN if nothing, 0 for a share."""
+    points = read_points(table, columns, reading)
+    out_of = table.mapped(lambda text: mark(text)[1], columns, np.float32)
+    # Among bare numbers 1/2 is a half, unless the column's own marks show that it is out of 2.
+    if (over := out_of > 0).any():
+        bare = np.where(np.isnan(out_of) & np.isfinite(points), points, 0)
+        proper = (points > 0) & (points < out_of) & (out_of <= 4)
+        most = out_of.max(axis=0, initial=0, where=over)
+        halves = over & (proper | ~over).all(axis=0) & (bare.max(axis=0) != most)
+        if (bare > 0).sum() >= over.sum() / 2:
+            points[halves], out_of[halves] = points[halves] / out_of[halves], np.nan
+    return points, out_of
+
+
+def _excuse_absent(
+    table: Table, columns: Sequence[int], points: Floats, odd: np.ndarray, reading: Reading
+) -> None:
+    """A row with a word in place of all its marks is a student who did not sit the test."""
+    unknown, empty = [], np.flatnonzero(~np.isfinite(points).any(axis=1))
+    said = table.take(empty).mapped(lambda text: _folded(text) in _NOT_SAT, slice(None), bool)
+    points[empty[said.any(axis=1) & ~odd[empty].any(axis=1)]] = UNSEEN
+    for row in empty[odd[empty].any(axis=1)]:
+        first, *others = set(table.texts[table.codes[row, columns][odd[row]]])
+        if not others and canonical(first) not in reading.codes and first[0].isalpha():
+            unknown += [first] * (mark(first)[0] == UNREADABLE)
+            points[row] = UNSEEN
+    reading.warn(
+        "absent",
+        "Students with only {words!r} in place of marks were taken to be absent. If that is a "
+        "mark, say what it is worth with {codes}.",
+        words=dict.fromkeys(unknown),
+        codes=Option("codes"),
+    )
 
 
 def _folded(text: str) -> str:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+        text = re.sub("(?=[¼-¾⅓⅔])", " ", text).strip().replace("\u2212", "-")
+        text = unicodedata.normalize("NFKC", text).replace("\ufe0f", "")
     return text.casefold()

@@ -24,8 +24,8 @@ def with_options(
     always_right = np.bincount(pair, responses.share < 1) == 0
     position = np.full(len(pairs), -1, dtype=np.int16)
     options, key = {}, {}
-    for item, among in pd.Series(pairs).groupby(pairs // len(texts)).indices.items():
-        name = responses.items[item]
+    for name, own in pd.Series(range(len(pairs))).groupby(responses.items[pairs // len(texts)]):
+        name, among = str(name), own.tolist()
         given = {at: text for at in among if not is_blank(text := texts[pairs[at] % len(texts)])}
         right = [text for at, text in given.items() if always_right[at]]
         if name in keys and canonical(keys[name]) not in map(canonical, right):

@@ -14,7 +14,7 @@ import pandas as pd
 
 from skillmine.core.arrays import Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import counted, listed, quoted
+from skillmine.core.notes import Item, Note, Option, Skill
 from skillmine.files.header import read_table
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
@@ -28,7 +28,7 @@ class Template:
     steps: list[tuple[str, ...]]  # the cells under _COLUMNS
     item: Ints  # (steps,) position among the log's items, or -1
     name: str  # of the new model
-    warnings: tuple[str, ...]
+    warnings: tuple[Note, ...]
     sources: tuple[Path, ...]
 
     @classmethod
@@ -36,29 +36,33 @@ class Template:
         reading = Reading()
         with naming(label_of(source, "The KC template")):
             table = read_table(source, reading, "", lambda header: _COLUMNS[0] in header).filled()
-            if absent := [quoted(column) for column in _COLUMNS if column not in table.header]:
+            if absent := [column for column in _COLUMNS if column not in table.header]:
                 raise InputError(
-                    f"There is no column {listed(absent)}. Give the file that DataShop exports "
-                    "from its KC Models page."
+                    "There is no column {absent!r}. Give the file that DataShop exports from its "
+                    "KC Models page.",
+                    absent=absent,
                 )
             cells = (table.column(table.header.index(column)).tolist() for column in _COLUMNS)
             steps = list(zip(*cells, strict=True))
             item = _items_of(steps, items)
             if (item < 0).all():
                 raise InputError(
-                    f"None of its steps is among the log's ({listed(map(quoted, items), 3)}). "
-                    "Export the template and the student-step file from the same data set."
+                    "None of its steps is among the log's ({items!r:3}). Export the template and "
+                    "the student-step file from the same data set.",
+                    items=Item.each(items),
                 )
-        if unmatched := [" / ".join(steps[at][2:]) for at in np.flatnonzero(item < 0)]:
-            reading.warn(
-                f"{counted(len(unmatched), 'step')} in the KC template but not in the log, so with "
-                f"no skill in the file for DataShop: {listed(unmatched, 3)}."
-            )
-        if len(absent_items := items.delete(item[item >= 0])):
-            reading.warn(
-                f"{counted(len(absent_items), 'step')} in the log but not in the KC template, so "
-                f"left out of the file for DataShop: {listed(absent_items, 3)}."
-            )
+        reading.warn(
+            "unknown-steps",
+            "{steps:#step} in the KC template but not in the log, so with no skill in the file "
+            "for DataShop: {steps:3}.",
+            steps=[" / ".join(steps[at][2:]) for at in np.flatnonzero(item < 0)],
+        )
+        reading.warn(
+            "untemplated-steps",
+            "{steps:#step} in the log but not in the KC template, so left out of the file for "
+            "DataShop: {steps:3}.",
+            steps=Item.each(items.delete(item[item >= 0])),
+        )
         name = _model_name(name, table.header)
         return cls(steps, item, name, tuple(reading.warnings), tuple(reading.sources))
 
@@ -68,7 +72,7 @@ class Template:
         names = np.array([" ".join(re.sub("~~+", "~", s).split()) for s in q.columns], dtype=object)
         if len(twins := q.columns[pd.Index(names).duplicated(keep=False)]):
             raise InputError(
-                f"DataShop cannot tell {listed(map(quoted, twins))} apart. Rename one."
+                "DataShop cannot tell {skills!r} apart. Rename one.", skills=Skill.each(twins)
             )
         needs = q.to_numpy()
         skills: list[list[str]] = [
@@ -99,9 +103,15 @@ def _model_name(name: str | None, header: tuple[str, ...]) -> str:
         return next(each for each in free if f"KC ({each})" not in header)
     if not _MODEL_NAME.fullmatch(name) or not name.strip():
         raise InputError(
-            f"DataShop does not accept the model name {name!r}. Use at most 50 letters, digits, "
-            "spaces, _ and -."
+            "DataShop does not accept the model name {name!r}. Give {cure} at most 50 letters, "
+            "digits, spaces, _ and -.",
+            name=name,
+            cure=Option("kc_name"),
         )
     if f"KC ({name})" in header:
-        raise InputError(f"The data set already has a KC model called {name!r}. Choose a new name.")
+        raise InputError(
+            "The data set already has a KC model called {name!r}. Give {cure} a new name.",
+            name=name,
+            cure=Option("kc_name"),
+        )
     return name

@@ -1,13 +1,13 @@
 """Answers as a layout finds them, and their gathering across the blocks of a file."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.files import limits
@@ -50,85 +50,60 @@ class Entries:
         return cls(*map(join, list(vars(blocks[0]))))
 
 
-@dataclass(eq=False)
-class Block:
-    """The entries of one block of rows, which count from its own lists of names."""
+class Numbering(dict[str, int]):
+    """Names, numbered in the order in which they first came."""
 
-    students: Sequence[str]
-    items: Sequence[str]
-    entries: Entries
-    copies: Sequence[str] = ()
-    options: Sequence[str] = ()
-    keys: Mapping[str, str] = field(default_factory=dict)
-    names: Mapping[str, str] = field(default_factory=dict)  # by student
-    background: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    full_marks: Mapping[str, float] = field(default_factory=dict)  # as the file states them
-    wording: Mapping[str, str] = field(default_factory=dict)
-    tags: Mapping[str, Iterable[tuple[str, str]]] = field(default_factory=dict)  # (item, skill)
-    named_items: bool = True
-    from_platform: bool = False  # its points are what the platform gave, and hold no codes
+    def of(self, names: Sequence[str]) -> Ints:
+        found = np.fromiter(map(self.get, names, repeat(-1)), np.int32, len(names))
+        for at in np.flatnonzero(found < 0).tolist():
+            found[at] = self.setdefault(names[at], len(self))
+        return found
+
+    def of_cells(self, codes: Ints, texts: Any) -> Ints:
+        position, used = pd.factorize(codes.ravel())
+        return self.of(texts[used].tolist())[position].reshape(codes.shape)
 
 
-@dataclass(eq=False)
 class Register:
     """Everything about a file but its entries, so its size does not grow with the answers."""
 
-    students: dict[str, int] = field(default_factory=dict)
-    items: dict[str, int] = field(default_factory=dict)
-    copies: dict[str, int] = field(default_factory=dict)
-    options: dict[str, int] = field(default_factory=dict)
-    keys: dict[str, str] = field(default_factory=dict)
-    names: dict[str, str] = field(default_factory=dict)
-    background: dict[str, dict[str, str]] = field(default_factory=dict)
-    full_marks: dict[str, float] = field(default_factory=dict)
-    wording: dict[str, str] = field(default_factory=dict)
-    tags: dict[str, dict[tuple[str, str], None]] = field(default_factory=dict)
-    named_items: bool = True
-    from_platform: bool = False
-    answers: int = 0
-    _tallies: list[pd.DataFrame] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.students, self.items = Numbering(), Numbering()
+        self.copies, self.options = Numbering(), Numbering()
+        self.full_marks: dict[str, float] = {}  # by item, as the file states them
+        self.wording: dict[str, str] = {}
+        self.keys: dict[str, str] = {}
+        self.tags: dict[str, dict[tuple[str, ...], None]] = {}  # map -> (item, skills, their ids)
+        self.background: dict[int | None, list[pd.Series]] = {}  # by column; None for the names
+        self.namesakes: Counter[str] = Counter()
+        self.places: dict[str, str] = {}  # id -> the class in which it first came
+        self.named_items = True
+        self.rows = self.answers = 0
+        self._tallies: list[pd.DataFrame] = []
 
-    def add(self, block: Block) -> Entries:
-        """Return the block's entries, counting from the names of the whole file."""
-        entries = replace(
-            block.entries,
-            student=_positions(self.students, block.students)[block.entries.student],
-            item=_positions(self.items, block.items)[block.entries.item],
-        )
-        if entries.copy is not None:
-            entries.copy = _positions(self.copies, block.copies)[entries.copy]
-        if entries.option is not None:
-            chosen, used = pd.factorize(entries.option)
-            entries.option = _positions(self.options, [block.options[at] for at in used])[chosen]
-        self.keys |= block.keys
-        self.names |= block.names
-        for heading, cells in block.background.items():
-            self.background.setdefault(heading, {}).update(cells)
+    def describe(
+        self,
+        items: Sequence[str],
+        full_marks: Sequence[float] = (),
+        wording: Sequence[str] = (),
+        keys: Sequence[str] = (),
+    ) -> None:
+        self.full_marks |= {i: full for i, full in zip(items, full_marks, strict=False) if full > 0}
+        self.wording |= {item: text for item, text in zip(items, wording, strict=False) if text}
+        self.keys |= {item: text for item, text in zip(items, keys, strict=False) if text}
+
+    def count(self, entries: Entries) -> None:
         cure = "Check that the item column holds names of questions."
         limits.require_within(len(self.items), limits.MOST_ITEMS, "items", cure)
-        self.full_marks |= {item: full for item, full in block.full_marks.items() if full > 0}
-        self.wording |= {item: text for item, text in block.wording.items() if text}
-        for name, pairs in block.tags.items():
-            self.tags.setdefault(name, {}).update(dict.fromkeys(pairs))
-        self.named_items, self.from_platform = block.named_items, block.from_platform
         self.answers += len(entries)
-        self._count_marks(entries)
-        return entries
-
-    def marks_seen(self) -> pd.DataFrame:
-        """Return item, points and count for the answers that do not say what they are out of."""
-        tallies = pd.concat(self._tallies).groupby(["item", "points"], as_index=False).sum()
-        self._tallies = [tallies]
-        return tallies
-
-    def _count_marks(self, entries: Entries) -> None:
         item, points = entries.item, entries.points
         if entries.out_of is not None:
             names = list(self.items)
             most = pd.Series(entries.out_of).groupby(item).max()
             for position, full in most[most > 0].items():
                 name = names[position]  # type: ignore[call-overload]
-                self.full_marks[name] = max(_typed(full), self.full_marks.get(name, 0))
+                # Through text, 0.79 does not become 0.7900000215.
+                self.full_marks[name] = max(float(f"{full:.7g}"), self.full_marks.get(name, 0))
             bare = np.isnan(entries.out_of) | (points < 0)
             item, points = item[bare], points[bare]
         bits = (points.astype(np.float32) + np.float32(0)).view(np.uint32)
@@ -138,15 +113,8 @@ class Register:
         if len(self._tallies) > 20:
             self.marks_seen()
 
-
-def _typed(value: float) -> float:
-    """Undo float32's rounding: 0.79, not 0.7900000215."""
-    return float(f"{value:.7g}")
-
-
-def _positions(known: dict[str, int], names: Sequence[str]) -> NDArray[np.int32]:
-    """Return each name's position, adding those that are new."""
-    found = np.fromiter(map(known.get, names, repeat(-1)), np.int32, len(names))
-    for at in np.flatnonzero(found < 0).tolist():
-        found[at] = known.setdefault(names[at], len(known))
-    return found
+    def marks_seen(self) -> pd.DataFrame:
+        """Return item, points and count for the answers that do not say what they are out of."""
+        tallies = pd.concat(self._tallies).groupby(["item", "points"], as_index=False).sum()
+        self._tallies = [tallies]
+        return tallies

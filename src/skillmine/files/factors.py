@@ -5,10 +5,9 @@ import pandas as pd
 from skillmine.core.errors import InputError
 from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted, listed, quoted
-from skillmine.files import cells, headings
+from skillmine.files import cells, headings, limits
 from skillmine.files.header import read_table
-from skillmine.files.names import match
+from skillmine.files.names import found_among
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.skill_maps import q_of_pairs
@@ -27,17 +26,9 @@ def read_factors(source: Source, responses: Responses) -> QMatrix:
         table = read_table(source, reading, "factors?", lambda header: True).filled()
         named = headings.find(table.header, headings.ITEM) or 0
         names = table.column(named).tolist()
-        position = match(names, list(responses.items), responses.wording, reading)
-        if (position < 0).all():
-            raise InputError(
-                f"None of its items is among the log's ({listed(map(quoted, responses.items), 3)})."
-                " Give a header, a row for each item and a column for each factor."
-            )
-        if strangers := [name for name, at in zip(names, position, strict=True) if at < 0]:
-            reading.warn(
-                f"{counted(len(strangers), 'item')} in the factors but not in the log, left out: "
-                f"{listed(strangers)}."
-            )
+        position = found_among(
+            names, list(responses.items), responses.wording, reading, "the factors"
+        )
         table, items = table.take(position >= 0), responses.items[position[position >= 0]]
         pairs = [
             pair
@@ -47,11 +38,10 @@ def read_factors(source: Source, responses: Responses) -> QMatrix:
         ]
         if not pairs:
             raise InputError("No item has a factor. Add a column of categories, or of 0 and 1.")
-        if (values := len({value for _, value in pairs})) > MOST_VALUES:
-            raise InputError(
-                f"The factors have {values:,} values in all, and the limit is {MOST_VALUES:,}. "
-                "Drop any column that names single items, or group its values."
-            )
+        cure = "Drop any column that names single items, or group its values."
+        limits.require_within(
+            len({value for _, value in pairs}), MOST_VALUES, "values in all", cure
+        )
         factors = q_of_pairs(pairs, responses.items)
     return QMatrix(cells=factors, warnings=tuple(reading.warnings), sources=tuple(reading.sources))
 

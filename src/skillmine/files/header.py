@@ -1,18 +1,20 @@
 """Finding the header among the rows at the top of a sheet."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed, quoted
 from skillmine.files import headings
-from skillmine.files.cells import UNREADABLE, is_blank, mark
+from skillmine.files.cells import UNREADABLE, is_blank, is_word, mark, number
 from skillmine.files.formats.opening import opened
 from skillmine.files.formats.text import too_long
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Role, row_role
 from skillmine.files.table import Sheet, Table
 
 Recogniser = Callable[[Sequence[str]], bool]
@@ -38,16 +40,20 @@ def with_header(sheet: Sheet, reading: Reading, known: Recogniser) -> Sheet:
     if at is None and (margins := _margins_above(table, full)):
         last = full + margins
         table = table.take(np.r_[:full, last, full:last, last + 1 : len(table)])
+    names = None
+    if at is None and (paired := _two_row_header(table, full)):
+        at, names = paired
+        table = table.take(np.arange(len(table)) != at)
     headed = at is not None or not _holds_data(table, full)
     at = full if at is None else at
     above = [" ".join(filter(None, table.row(row))) for row in range(at)]
     if not headed:
         at = max((row + 1 for row in range(at) if above[row]), default=0)
-    reading.put_aside("rows above the table", map(quoted, filter(None, above)))
+    reading.put_aside("rows above the table", (repr(text[:60]) for text in above if text))
     if not headed:
         return replace(sheet, first=table.take(slice(at, None)))
-    header, body = table.row(at), table.take(slice(at + 1, None))
-    if table.widths is not None:
+    header, body = names or table.row(at), table.take(slice(at + 1, None))
+    if table.widths is not None and not names:
         header = header[: table.widths[at]]
         rows_named = len(body) > 1 and (table.widths[at + 1 :] == len(header) + 1).all()
         if rows_named and body.codes[:, len(header)].any() and _names_rows(body):
@@ -64,11 +70,46 @@ def require_even_rows(table: Table, reading: Reading) -> None:
     end = int(named[-1]) + 1 if len(named) else usual
     if (beyond := table.codes[:, end:].any(axis=1) & (table.widths > max(end, usual))).any():
         raise too_long(table.rows[beyond][0])
-    if (short := (table.widths < end) & (table.widths > 1) & table.codes.any(axis=1)).any():
-        reading.warn(
-            f"Some rows have fewer cells than the table has columns: {listed(table.rows[short])}. "
-            "Their last cells were taken as blank. Check that none was lost from the middle."
-        )
+    reading.warn(
+        "short-rows",
+        "Some rows have fewer cells than the table has columns: {rows}. Their last cells were "
+        "taken as blank. Check that none was lost from the middle.",
+        rows=table.rows[(table.widths < end) & (table.widths > 1) & table.codes.any(axis=1)],
+    )
+
+
+def _two_row_header(table: Table, full: int) -> tuple[int, list[str]] | None:
+    """Find a header that takes two rows, as merged cells leave it; return its row and its names."""
+    is_student = _holds_data(table, full) and table.row(full)[0]
+    for top in (full - 2, full - 1) if is_student else (full, full - 1):
+        if not 0 <= top < len(table) - 2:
+            continue
+        (upper, lower), body = map(table.row, (top, top + 1)), table.codes[top + 2 : top + 200]
+        over, under = table.codes[top : top + 2] != 0
+        parts = [text for text in lower if text]
+        repeats = len(set(parts)) < len(parts)
+        if top == full:  # the upper row would serve, but for its gaps or repeats
+            gaps = (under & ~over).any() or len(set(filter(None, upper))) < over.sum()
+            needed = gaps and lower[over.argmax()] in ("", upper[over.argmax()]) and over[0]
+        else:  # the lower row would, and the upper is more than a title
+            gaps = repeats or (over & ~under & body.any(axis=0)).any()
+            needed = gaps and over[1:].any()
+        steps = pairwise(["", *parts])
+        counts = "2" in parts and all(b in ("1", f"{number(a) + 1:g}") for a, b in steps)
+        words = sum(not _is_mark(text) or is_word(text) for text in parts) > max(len(parts) / 2, 1)
+        if needed and (counts or (words and not set(parts) <= set(table.texts[np.unique(body)]))):
+            return top, list(_joined(upper, lower, repeats or (counts and "1" in "".join(upper))))
+    return None
+
+
+def _joined(upper: list[str], lower: list[str], always: bool) -> Iterator[str]:
+    """Spread an upper heading over the parts that need it: 'Q4 a', but 'Q4' in 'Part B'."""
+    group = ""
+    for over, under in zip(upper, lower, strict=True):
+        group = over or group * bool(under)
+        part = always or re.fullmatch(r"\(?([a-z]|[ivx]+)\)?|", under)
+        alone = under == group or headings.means(under, headings.PERSON)
+        yield f"{group} {under}".strip() if part and not alone else under
 
 
 def _first_full_row(table: Table) -> int:
@@ -85,12 +126,10 @@ def _first_full_row(table: Table) -> int:
 
 def _margins_above(table: Table, full: int) -> int:
     """Count the rows of full marks, keys or topics that stand above a header of students."""
-    margin = (headings.FULL_MARKS, headings.POINTS, headings.KEY, *headings.SKILL)
     for count, row in enumerate(range(full, min(full + 5, len(table)))):
         label = next(filter(None, table.row(row)), "")
-        if label and not headings.means(label, margin):
-            student = (*headings.STUDENT_ID, headings.FULL_NAME, headings.FIRST_NAME)
-            return count * headings.means(label, (*student, headings.LAST_NAME))
+        if label and row_role(label) not in (Role.FULL_MARKS, Role.KEY, Role.SKILL):
+            return count * headings.means(label, headings.PERSON)
     return 0
 
 
@@ -101,6 +140,8 @@ def _holds_data(table: Table, row: int) -> bool:
         return False
     cells = [cell for cell in [first] * _is_mark(first) + others if not is_blank(cell)]
     below = set(table.texts[np.unique(table.codes[row + 1 : row + 200])])
+    if cells and table.width < 4 and re.fullmatch("[01.]{5,}|[A-E.*]{5,}", cells[-1]):
+        return sum(len(text) == len(cells[-1]) for text in below) > 1  # a string of answers
     if not all(map(_is_mark, cells)):
         if table.width == 3 and _is_mark(others[1]) and others[1] in below:
             return True  # a student, an item and a mark

@@ -1,66 +1,78 @@
-"""What people call their columns and rows. Patterns match the `plain` form of a heading."""
+"""What people call their columns and rows. Patterns match the `plain` form of a heading.
+
+A word here is one piece of evidence. Nothing becomes an item for want of being listed.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from skillmine.core.errors import InputError
-from skillmine.core.words import listed
-
 _PERSON = (
     "(anon)?(student|user|pupil|learner|examinee|candidate|person|participant|respondent|subject"
     "|testtaker|player|schuler|schueler|eleve|etudiant|alumno|estudiante|aluno|leerling)s?"
 )
 _NUMBER = "(id|no|nr|num|number|code|key)"
-_QUESTION = "(item|question|problem|exercise|task|step|frage|aufgabe|pregunta|questao|vraag)s?"
+QUESTION = "(item|question|problem|exercise|task|step|frage|aufgabe|pregunta|questao|vraag)s?"
 
 # Where a role has several patterns, earlier ones are the better evidence.
 STUDENT_ID = (
-    f"(?!subjects?$){_PERSON}{_NUMBER}?|id{_PERSON}|idstud",
+    f"(?!subjects?$){_PERSON}{_NUMBER}?|id{_PERSON}|idstud|(cnt)?stu(d)?id",
     f"id|sid|uid|pid|(sis|sisuser|external|roll|matriculation|matrikel|admission){_NUMBER}|upn"
-    "|zipgradeid",
+    "|zipgradeid|roll",
     "username|login|(student)?email(address|adresse)?",
 )
 FULL_NAME = f"(?!username)({_PERSON}|full|your)?name|names|nom|nombre|nome|naam"
-FIRST_NAME = "(first|given|fore)names?|first|vorname|prenom|voornaam"
-LAST_NAME = "(last|family|sur)name|last|nachname|apellidos?|achternaam"
+FIRST_NAME = "(student)?(first|given|fore)names?|first|vorname|prenom|voornaam"
+LAST_NAME = "(student)?(last|family|sur)name|last|nachname|apellidos?|achternaam"
+PERSON = (*STUDENT_ID, FULL_NAME, FIRST_NAME, LAST_NAME)
 ROW_NUMBER = "|no|nr|row|rownames|index|number|x|case|subject"
-ITEM = (f"{_QUESTION}{_NUMBER}|id{_QUESTION}|qid", f"{_QUESTION}(name)?|q", "contentid")
-WORDING = f"({_QUESTION}|q)?(text|wording|stem|prompt|label|title|description)"
+ITEM = (f"{QUESTION}{_NUMBER}|id{QUESTION}|qid", f"{QUESTION}(name)?|q", "contentid|exerid")
+WORDING = f"({QUESTION}|q)?(text|wording|stem|prompt|label|title|description)"
 MARK = (
     "(is|answered)?correct(ly|ness)?|correctfirstattempt|firstattempt|richtig",
-    f"({_QUESTION})?(score|mark|points?|credit)s?(earned|awarded)?|punkte|earnedpoints",
+    f"({QUESTION})?(score|mark|points?|credit)s?(earned|awarded)?|punkte|earnedpoints",
     "outcome|result|right|success|grade|accuracy|resp|value|y",
 )
 CHOICE = f"({_PERSON}|chosen|selected|given)?(response|answer|choice|option)|antwort|reponse"
-KEY = "(answer|scoring)?key|(correct|right)(answer|option|response|choice)s?|solution|losung"
+KEY = (
+    "(answer|scoring)?key|(correct|right)(answer|option|response|choice)s?|solution|losung"
+    "|gabarito|clave|corrige"
+)
 FULL_MARKS = (
     "max(imum|imal)?(possible)?(points?|marks?|scores?|pts|punkte)?|outof|fullmarks?"
-    "|(points|marks)(possible|available)|(possible|available)(points|marks)|possible"
+    "|(total)?((points|marks)(possible|available)|(possible|available)(points|marks)?)|bareme"
 )
-POINTS = "(total)?(points|marks|pts)|punkte|weights?|worth"  # full marks above a table, sums below
+POINTS = "(total)?(points?|marks?|pts)|punkte?|punktzahl|puntos|puntaje|weights?|worth|value"
 SKILL = (
     "(skill|kc|attribute|knowledgecomponent)s?(names?)?",
-    "(skill|kc|attribute)s?ids?",
+    "(skill|kc|attribute|concept|tag|topic)s?(id|code)s?|knowledge(code|tag|id|point|concept)s?",
     "(tag|topic|concept|standard|objective|competenc[ey]|domain|strand|category|thema)s?(id|name)?",
 )
+_EVENT = "(start|end|answer|event|submit|submission|complet|creat)(e|ed|ted|ion)?"
 TIME = (
-    "timestamp|datetime|(start|end|answer|event|submit|submission|completion)(time|date)"
-    "|(started|answered|submitted|created|completed)(at|on)?|zeitstempel",
+    f"timestamp|datetime|{_EVENT}(time|date)|(started|answered|submitted|created|completed)(at|on)?"
+    "|(date|time)(started|answered|submitted|created|completed)|zeitstempel",
     "date|datum|fecha|day",
     "time|zeit|uhrzeit",
     "order(id)?|sequence|seq|position|trial",
 )
 ATTEMPT = f"(attempt|try|versuch){_NUMBER}?"
 VERSION = "(key|test|exam)?(version|form)"
-ABOUT_STUDENT = (
-    f"(class|section|group|cohort|school|teacher|course|set|booklet|country|room|seat){_NUMBER}?"
-    "|(class|school|teacher|course|group)name|classroom|homeroom|klasse|classe|gender|sex|female"
-    "|male|age|dob|dateofbirth|birth(date|day|year)|year(group)?|gradelevel|ethnicity|ell|iep"
-    "|sen|fsm|treatment|condition|pass(ed)?|passfail|status|absent|present|attendance|comments?"
-    "|notes?|remarks?|feedback|duration.*|time(taken|spent).*|(test|exam|quiz)(date|name)|rank"
-    "|totwgt|(sampling|student)weight|phone"
+CLASS = (
+    f"(id|cnt|quiz)?(class|section|group|cohort|school|sch|teacher|course|set|country|cntry|room"
+    f"|period|div|division){_NUMBER}?|(class|section|school|teacher|course|group)(s|names?)|cnt"
+    "|classroom|homeroom|klasse|classe|clase|grupo|turma|(form|tutor)(class|group)"
+)
+BACKGROUND = (
+    "(it)?(gender|sex)|female|male|girl|boy|age|year(group)?|gradelevel|ethnicity|ell|eal|iep|send?"
+    f"|fsm|treatment|condition|(id)?book(let)?{_NUMBER}?"
+)
+WEIGHT = "(sampling|student|sample|survey|final)?(weights?|wt)|.*wgt|wf?stuwt|senwt"
+DETAIL = (
+    f"seat{_NUMBER}?|dob|dateofbirth|birth(date|day|year)|pass(ed)?|passfail|status|absent|present"
+    "|attendance|comments?|notes?|remarks?|feedback|duration.*|time(taken|spent).*|rank|phone"
+    "|(test|exam|quiz)(date|name)"
 )
 # These also name questions ("Mean", "Percent", "Time"), so the column's marks decide.
 TOTAL = (
@@ -69,12 +81,15 @@ TOTAL = (
     "(percent|(outof|max)\\d+)?|percent(age)?(correct|score)?|pct|mean|average(score)?|avg|overall"
     "|(n|num|number)(correct|incorrect|right|wrong|answered|questions)"
 )
+AVERAGE = (
+    "averages?|avg|median|(sub)?totals?|summe|gesamt|.*durchschnitt|mittelwert|moyenne|promedio"
+    "|gemiddelde"
+)
 SUMMARY_ROW = (
-    "(class|overall|group|item|question|grand|sub)?(average|avg|mean|median|totals?|sum)"
+    f"(class|overall|group|item|question|grand|sub)?({AVERAGE}|mean|sum)"
     "(score|marks?|points|correct)?|(percent(age)?|pct|n|number|proportion)(correct|right)"
     "|percent(age)?|pvalue|difficulty|facility|stdev|stddev|standarddeviation|minimum"
     "|count|variance|highest|lowest"
-    "|summe|gesamt|(gesamt)?durchschnitt|mittelwert|moyenne|promedio"
 )
 
 
@@ -87,8 +102,7 @@ def plain(text: str) -> str:
 
 
 def means(text: str, role: str | tuple[str, ...]) -> bool:
-    patterns = (role,) if isinstance(role, str) else role
-    return any(_compiled(pattern).fullmatch(plain(text)) for pattern in patterns)
+    return bool(re.fullmatch(role if isinstance(role, str) else "|".join(role), plain(text)))
 
 
 def find(
@@ -97,22 +111,8 @@ def find(
     """Return the column that best fits a role."""
     skipped = set(but)
     words = [plain(heading) for heading in header]
-    for pattern in map(_compiled, (role,) if isinstance(role, str) else role):
+    for pattern in map(re.compile, (role,) if isinstance(role, str) else role):
         for column, word in enumerate(words):
             if column not in skipped and pattern.fullmatch(word):
                 return column
     return None
-
-
-def named(header: Sequence[str], name: str) -> int:
-    """Return the column that the user named."""
-    for form in (str, plain):
-        for column, heading in enumerate(header):
-            if form(heading) == form(str(name)):
-                return column
-    raise InputError(f"There is no column '{name}'. The columns are {listed(header, 12)}.")
-
-
-@lru_cache(maxsize=128)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)

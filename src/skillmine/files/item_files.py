@@ -9,15 +9,16 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed, quoted
+from skillmine.core.notes import Option, phrase
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, UNSEEN, canonical, is_blank, number
 from skillmine.files.header import Recogniser, read_table, require_even_rows
-from skillmine.files.names import match
+from skillmine.files.layouts.sittings import Sittings
+from skillmine.files.names import found_among, match
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.scale import CODES
-from skillmine.files.table import Table, tidy
+from skillmine.files.table import Table, Texts, tidy
 
 _ANY_KEY = (headings.KEY, f"correct|{headings.CHOICE}", ".*(key|code)")
 
@@ -36,21 +37,21 @@ class Key:
         if not self.names:
             if length != len(items):
                 raise InputError(
-                    f"The key has {length} answers and no item names, but there are "
-                    f"{len(items)} items. Give the key two columns, item and key."
+                    "The key has {length} answers and no item names, but there are {items} items. "
+                    "Give the key two columns, item and key.",
+                    length=length,
+                    items=len(items),
                 )
-            reading.warn("The key was matched to the items by position, for want of names.")
+            if reading.register.named_items:
+                reading.warn(
+                    "by-position",
+                    "The key was matched to the items by position, for want of names.",
+                )
             return np.arange(length)
-        found = match(self.names, items, wording, reading)
-        if (found < 0).all():
-            raise InputError(
-                f"No item of the key ({listed(self.names, 3)}) is among the answers' "
-                f"({listed(items, 3)}). Use the same names in both."
-            )
+        with naming(phrase("The key")):
+            found = found_among(self.names, items, wording, reading, "the key")
         places = np.full(len(items), -1)
         places[found[found >= 0]] = np.flatnonzero(found >= 0)
-        if absent := [name for name, at in zip(self.names, found, strict=True) if at < 0]:
-            reading.warn(f"In the key but not in the answers: {listed(absent)}.")
         return places
 
     def for_columns(
@@ -63,9 +64,8 @@ class Key:
     ) -> tuple[list[int], list[str], list[float]]:
         """Return which of `columns` the key covers, their right options and their full marks."""
         places = self.on(names, wording, reading)
-        if unkeyed := [name for name, at in zip(names, places, strict=True) if at < 0]:
-            reading.put_aside("columns that are not in the key", unkeyed)
-            reading.warn(f"Left out for not being in the key: {listed(map(quoted, unkeyed))}.")
+        unkeyed = [name for name, at in zip(names, places, strict=True) if at < 0]
+        reading.warn("unkeyed", "Left out for not being in the key: {names!r}.", names=unkeyed)
         kept, places = np.flatnonzero(places >= 0).tolist(), places[places >= 0]
         chosen = table.texts[np.unique(table.codes[:, [columns[at] for at in kept]])]
         full_marks = [self.full_marks[at] for at in places] if self.full_marks else []
@@ -82,20 +82,21 @@ class Key:
         keys = [self.columns[best][at] for at in places]
         if not fits[best]:
             raise InputError(
-                f"The key's answers ({listed(dict.fromkeys(keys), 4)}) are never among those "
-                f"chosen ({listed(filter(None, chosen), 4)}). Write both in the same way."
+                "The key's answers ({keys:4}) are never among those chosen ({chosen:4}). Write "
+                "both in the same way.",
+                keys=dict.fromkeys(keys),
+                chosen=filter(None, chosen),
             )
-        column = f"'s column '{best}'" if len(self.columns) > 1 else ""
-        reading.choose(f"scored with the key{column}")
+        reading.choose(
+            "scored with the key" + "'s column {name!r}" * (len(self.columns) > 1), name=best
+        )
         self.columns = {best: self.columns[best]}  # later blocks must agree
         return keys
 
 
-def scored(
-    chosen: Ints, texts: Sequence[str], key: Ints, keys: Sequence[str], reading: Reading
-) -> Floats:
+def scored(chosen: Ints, texts: Texts, key: Ints, keys: Sequence[str], reading: Reading) -> Floats:
     """Return 1, 0, BLANK or UNSEEN for each chosen text against its key."""
-    missing = set(map(canonical, reading.missing))
+    missing = set(map(canonical, reading.option("missing", ())))
     coded = np.broadcast_arrays(chosen, key)
     pair, pairs = pd.factorize((coded[0].astype(np.int64) * len(keys) + coded[1]).ravel())
     accepted = {text: _accepted(text) for text in set(keys)}
@@ -112,26 +113,35 @@ def scored(
             points[at] = BLANK
         elif highest < 7 and (number(text) < 0 or number(text) in CODES):
             codes[text] = None
-    if codes:
-        reading.warn(
-            f"The choices {listed(codes)} look like codes for 'no answer', and were scored as "
-            f"wrong. If they are codes, give --missing={','.join(list(codes)[:6])}."
-        )
+    reading.warn(
+        "codes-as-choices",
+        "The choices {codes} look like codes for 'no answer', and were scored as wrong. If they "
+        "are codes, give {cure}.",
+        codes=codes,
+        cure=Option("missing", ",".join(list(codes)[:6])),
+    )
     return points[pair].reshape(coded[0].shape)
 
 
 def scored_by_key(
-    table: Table,
-    columns: Sequence[int],
-    names: Sequence[str],
-    wording: Mapping[str, str],
-    reading: Reading,
-) -> tuple[list[str], Floats, list[float], Ints, list[str]]:
-    """Return the items that the user's key covers: scores, full marks, choices and keys."""
-    kept, keys, full_marks = reading.key.for_columns(table, columns, names, wording, reading)
-    chosen = table.codes[:, [columns[at] for at in kept]]
-    points = scored(chosen, list(table.texts), np.arange(len(keys)), keys, reading)
-    return [names[at] for at in kept], points, full_marks, chosen, keys
+    table: Table, columns: Mapping[str, int], wording: Mapping[str, str], reading: Reading
+) -> Sittings:
+    """Score those of an export's items that the user's key covers."""
+    names, every = list(columns), list(columns.values())
+    kept, keys, full_marks = reading.key.for_columns(table, every, names, wording, reading)
+    chosen = table.codes[:, [every[at] for at in kept]]
+    points = scored(chosen, table.texts, np.arange(len(keys)), keys, reading)
+    return Sittings(
+        table=table,
+        items=[names[at] for at in kept],
+        points=points,
+        out_of=np.zeros_like(points),
+        full_marks=full_marks,
+        wording=[wording.get(names[at], "") for at in kept],
+        chosen=chosen,
+        keys=keys,
+        columns=[(every[at],) for at in kept],
+    )
 
 
 def read_key(source: Source, reading: Reading) -> Key:
@@ -158,11 +168,9 @@ def read_key(source: Source, reading: Reading) -> Key:
         )
 
 
-def read_item_file(
-    items: Sequence[str], reading: Reading
-) -> tuple[dict[str, str], dict[str, float]]:
-    """Return the wording and the full marks that the user gave for the items."""
-    source = reading.items
+def read_item_file(reading: Reading) -> None:
+    """Take the wording and the full marks that the user gave for the items."""
+    source, items = reading.option("items"), list(reading.register.items)
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(dict(source).items()), columns=["item", "wording"])
     with _table(source, reading, "the items", "items|questions", _is_item_list) as table:
@@ -183,21 +191,10 @@ def read_item_file(
             if table.width != 2:
                 raise InputError("Give it the columns item and wording, max_points, or all three.")
             text = 1 - item
-        names = _item_names(table, item)
-        found = match(names, items, reading=reading)
-        if (found < 0).all():
-            raise InputError(
-                f"None of its items ({listed(names, 3)}) is among the answers' "
-                f"({listed(items, 3)}). Use the same names in both."
-            )
-        if absent := [name for name, at in zip(names, found, strict=True) if at < 0]:
-            reading.warn(f"In the list of items but not in the answers: {listed(absent)}.")
-        marks = [np.nan] * len(names) if full is None else _full_marks(table, full)
-        rows = [row for row in zip(found, table.column(text), marks, strict=True) if row[0] >= 0]
-        return (
-            {items[at]: words for at, words, _ in rows if words},
-            {items[at]: points for at, _, points in rows if points > 0},
-        )
+        found = found_among(_item_names(table, item), items, {}, reading, "the list of items")
+        table, named = table.take(found >= 0), [items[at] for at in found[found >= 0]]
+        marks = [] if full is None else _full_marks(table, full)
+        reading.register.describe(named, marks, list(table.column(text)))
 
 
 @contextmanager
@@ -223,6 +220,13 @@ def _is_item_list(header: Sequence[str]) -> bool:
 
 
 def _unlabelled_key(table: Table) -> Key:
+    cells = [
+        text
+        for text in table.with_header_as_row().texts
+        if text and not headings.means(text, (headings.KEY, "student|answers"))
+    ]
+    if len(cells) == 1 and len(cells[0]) > 2:  # one string, with a character for each item
+        return Key([], {"key": list(cells[0])})
     if table.header and len(table) == 1:
         label = int(headings.means(table.row(0)[0], headings.KEY))
         return Key(list(table.header[label:]), {"key": table.row(0)[label:]})
@@ -240,8 +244,8 @@ def _item_names(table: Table, column: int) -> list[str]:
     if names.has_duplicates:
         row = int(np.argmax(names.duplicated()))
         raise InputError(
-            f"Row {table.rows[row]} lists {quoted(str(names[row]))} again. Give each item one row; "
-            "a key may accept several options, as in A|C."
+            "{place} again. Give each item one row; a key may accept several options, as in A|C.",
+            place=table.place(row, column),
         )
     return list(names)
 
@@ -249,7 +253,9 @@ def _item_names(table: Table, column: int) -> list[str]:
 def _full_marks(table: Table, column: int) -> list[float]:
     marks = table.mapped(number, column, float)
     if (bad := ~(marks >= 0) & ~table.mapped(is_blank, column, bool)).any():
-        raise InputError(f"{table.place(int(np.argmax(bad)), column)}. Give a number of points.")
+        raise InputError(
+            "{place}. Give a number of points.", place=table.place(int(bad.argmax()), column)
+        )
     return list(marks)
 
 

@@ -5,6 +5,7 @@ from skillmine.core.errors import InputError
 MOST_BYTES = 8_000_000_000  # of text, once unpacked
 MOST_PACKED_BYTES = 500_000_000  # of a workbook, SPSS or R file, which is loaded whole
 MOST_LINE_BYTES = 10_000_000
+MOST_JSON_LINES = 20_000_000  # of one list that spans lines, which is loaded whole
 MOST_ANSWERS = 200_000_000
 MOST_CELLS = 500_000_000
 MOST_SHEET_CELLS = 20_000_000
@@ -21,7 +22,9 @@ FIRST_BLOCK_CELLS = 400_000
 
 def require_within(count: int, limit: int, what: str, cure: str) -> None:
     if count > limit:
-        raise InputError(f"There are over {limit:,} {what}, which is the limit. {cure}")
+        raise InputError(
+            f"There are over {{limit}} {what}, which is the limit. {cure}", limit=limit
+        )
 
 
 def require_sane_unpacking(packed: int, unpacked: int, limit: int) -> None:

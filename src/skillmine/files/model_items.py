@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Note, Option, phrase
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel
-from skillmine.core.words import counted, listed, quoted
-from skillmine.files.names import match_to_model
+from skillmine.files.names import match_to_model, unrelated
 
 
 class ItemMatch:
@@ -34,41 +34,52 @@ class ItemMatch:
         self._part_marks[kept.item[(kept.share > 0) & (kept.share < 1)]] = True
         return kept
 
-    def warnings(self) -> tuple[str, ...]:
+    def warnings(self) -> tuple[Note, ...]:
         found = self._place >= 0
         ours, theirs = self._items[self._place[found]], self._theirs[found]
         respelt = [
-            f"{quoted(a)} to {quoted(b)}" for a, b in zip(theirs, ours, strict=True) if a != b
+            phrase("{a!r} to {b!r}", a=Item(a), b=Item(b))
+            for a, b in zip(theirs, ours, strict=True)
+            if a != b
         ]
         rescaled = ~np.isclose(self._their_full_marks[found], self._full_marks[self._place[found]])
         facts = {
-            "not in the model, left out": self._theirs[~found],
-            "of the model not in the answers, counted as not seen": self._items.drop(ours),
+            "not in the model, left out": Item.each(self._theirs[~found]),
+            "of the model not in the answers, counted as not seen": Item.each(
+                self._items.drop(ours)
+            ),
             "matched by wording, or by a name spelt differently": respelt if self._named else [],
-            "out of other full marks than the model's, scored as shares": ours[rescaled],
+            "out of other full marks than the model's, scored as shares": Item.each(ours[rescaled]),
             "with part marks where the model knew right or wrong, cut at half marks unless "
-            "--pass-mark is given": self._items[self._part_marks & self._all_or_nothing],
+            "{cure} is given": Item.each(self._items[self._part_marks & self._all_or_nothing]),
         }
         by_position = "The answers have no item names, so they were matched by position."
-        return (by_position,) * (not self._named) + tuple(
-            f"{counted(len(names), 'item')} {fact}: {listed(names)}."
-            for fact, names in facts.items()
-            if len(names)
+        return (Note("by-position", by_position),) * (not self._named) + tuple(
+            Note(
+                "item-match",
+                f"{{items:#item}} {fact}: {{items}}.",
+                items=items,
+                cure=Option("pass_mark"),
+            )
+            for fact, items in facts.items()
+            if items
         )
 
     def _by_name(self, responses: Responses) -> np.ndarray:
         place = match_to_model(list(self._theirs), responses.wording, list(self._items))
         if (place < 0).all():
             raise InputError(
-                f"None of the answers' items ({listed(map(quoted, responses.items), 3)}) is among "
-                f"the model's ({listed(map(quoted, self._items), 3)}). Use the same names."
+                "The answers: {cause}",
+                cause=unrelated(self._theirs, self._items, "the model's").note,
             )
         return place
 
     def _by_position(self) -> np.ndarray:
         if len(self._theirs) != len(self._items):
             raise InputError(
-                f"The model has {counted(len(self._items), 'item')} and the answers have "
-                f"{len(self._theirs)}, with no item names to match them by. Name the items."
+                "The model has {ours:#item} and the answers have {theirs}, with no item names to "
+                "match them by. Name the items.",
+                ours=len(self._items),
+                theirs=len(self._theirs),
             )
         return np.arange(len(self._items))

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from skillmine.core.arrays import Ints
-from skillmine.core.words import listed, quoted
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Command, Item, phrase
 from skillmine.files.reading import Reading
 
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
@@ -43,10 +44,40 @@ def match(
         for name in left:
             found[name] = free.pop(form(name), -1)
             if found[name] >= 0 and form is not str:
-                inexact.append(f"{quoted(name)} to {quoted(known[found[name]])}")
-    if inexact and reading:
-        reading.warn(f"Matched names that are spelt a little differently: {listed(inexact, 3)}.")
+                inexact.append(phrase("{a!r} to {b!r}", a=name, b=Item(known[found[name]])))
+    if reading:
+        template = "Matched names that are spelt a little differently: {pairs:3}."
+        reading.warn("respelt", template, pairs=inexact)
     return np.array([found[name] for name in names], dtype=int)
+
+
+def unrelated(names: Iterable[str], known: Iterable[str], whose: str) -> InputError:
+    return InputError(
+        f"None of its items ({{names!r:3}}) is among {whose} ({{known!r:3}}). Use the same names "
+        "in both; {read} shows how a file's items are named.",
+        names=names,
+        known=Item.each(known),
+        read=Command("read"),
+    )
+
+
+def found_among(
+    names: Sequence[str],
+    known: Sequence[str],
+    wording: Mapping[str, str],
+    reading: Reading,
+    noun: str = "",
+) -> Ints:
+    """Match a file's items to the answers', or refuse. With its `noun`, name those left over."""
+    if ((found := match(names, known, wording, reading)) < 0).all():
+        raise unrelated(names, known, "the answers'")
+    warn_of_strangers([names[at] for at in np.flatnonzero(found < 0) if noun], noun, reading)
+    return found
+
+
+def warn_of_strangers(names: list[str], noun: str, reading: Reading) -> None:
+    template = f"{{names:#item}} in {noun} but not in the answers, left out: {{names}}."
+    reading.warn("unknown-items", template, names=names)
 
 
 def match_to_model(items: Sequence[str], wording: Mapping[str, str], known: Sequence[str]) -> Ints:

@@ -1,9 +1,17 @@
 """The choices that a user can make about how answers are read, declared once for all front ends."""
 
 from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 Source = Any  # a path, a DataFrame, an array, a sparse matrix, or Responses already read
+
+
+class Attempt(StrEnum):
+    FIRST = auto()
+    LAST = auto()
+    BEST = auto()
+    ALL = auto()
 
 
 class Help(NamedTuple):
@@ -29,6 +37,10 @@ class ReadOptions(TypedDict, total=False):
         str | float | Iterable[str | float],
         Help("values that mean 'no answer', such as 9,-1; they are always unseen", "CODES"),
     ]
+    codes: Annotated[
+        str | Mapping[str | float, float],
+        Help("the points that codes stand for, such as 1=0,2=1 or R=1,W=0", "CODE=POINTS"),
+    ]
     pass_mark: Annotated[
         float,
         Help("cut part marks to right or wrong at this share, such as 0.5", "SHARE", number),
@@ -44,6 +56,11 @@ class ReadOptions(TypedDict, total=False):
     student_column: Annotated[str, Help("the column that names the student", "NAME")]
     item_column: Annotated[str, Help("with a row for each answer, the item's column", "NAME")]
     mark_column: Annotated[str, Help("with a row for each answer, the mark's column", "NAME")]
+    order_column: Annotated[str, Help("the column that puts answers or attempts in order", "NAME")]
+    roles: Annotated[
+        str | Mapping[str, str],
+        Help("what columns or rows are, such as 'Bonus=item,PP=group,row 5=student'", "NAME=ROLE"),
+    ]
     ignore: Annotated[str | Iterable[str], Help("columns to leave out, between commas", "NAMES")]
     dates: Annotated[Literal["day-first", "month-first"], Help("how to read 02/03/2026")]
     sheet: Annotated[str | int, Help("a workbook's sheet, or the table in an R file", "NAME")]
@@ -61,6 +78,7 @@ REMEMBERED: dict[str, Any] = {
     "attempt": str,
     "blank": str,
     "missing": list,
+    "codes": dict,
     "pass_mark": (int, float),
     "key": dict,
 }

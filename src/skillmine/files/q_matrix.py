@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Skill, phrase
 from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses, numbered
-from skillmine.core.words import counted, listed, quoted
 from skillmine.files.layouts.q_forms import Links, read_links
-from skillmine.files.names import match
+from skillmine.files.names import found_among, match, warn_of_strangers
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading, label_of, naming
 from skillmine.files.skill_maps import require_usable_size
@@ -43,7 +43,7 @@ def read_q(
             rows[rows < 0] = len(items) + np.arange(len(strangers))
             items += strangers
         else:
-            _warn(reading, strangers, "item", "in Q but not in the answers, left out")
+            warn_of_strangers(strangers, "Q", reading)
         skills = links.skills or list(numbered("skill", links.cells.shape[1]))
         require_usable_size(len(items), len(skills))
         cells = np.zeros((len(items), len(skills)), dtype=np.int8)
@@ -55,9 +55,12 @@ def read_q(
             raise InputError("No item has a skill. Put a 1 wherever an item needs a skill.")
     needed = np.asarray(cells.any(axis=0))
     listed_here = np.isin(np.arange(len(items)), rows)
-    _warn(reading, q.index[~listed_here], "item", "in the answers but not in Q, so with no skill")
-    _warn(reading, q.index[listed_here & ~cells.any(axis=1)], "item", "with no skill in Q")
-    _warn(reading, q.columns[~needed], "skill", "that no item needs, left out")
+    template = "{items:#item} in the answers but not in Q, so with no skill: {items}."
+    reading.warn("not-in-q", template, items=Item.each(q.index[~listed_here]))
+    bare = Item.each(q.index[listed_here & ~cells.any(axis=1)])
+    reading.warn("no-skill", "{items:#item} with no skill in Q: {items}.", items=bare)
+    template = "{skills:#skill} that no item needs, left out: {skills}."
+    reading.warn("unneeded-skills", template, skills=Skill.each(q.columns[~needed]))
     q = q.iloc[:, np.flatnonzero(needed)]
     _warn_of_twins(q, reading)
     return QMatrix(
@@ -92,13 +95,17 @@ def _places(names: list[str], known: pd.Index, count: int, noun: str) -> list[in
     if not names:
         if count != len(known):
             raise InputError(
-                f"There are {counted(count, noun)} without names, but Q has {len(known)}."
+                f"There are {{count:#{noun}}} without names, but Q has {{known}}.",
+                count=count,
+                known=len(known),
             )
         return list(range(count))
     found = match(names, list(known))
     if unknown := [n for n, at in zip(names, found, strict=True) if at < 0 and n not in _EVERY]:
         raise InputError(
-            f"Q has no {noun} {listed(map(quoted, unknown))}. Its {noun}s are {listed(known)}."
+            f"Q has no {noun} {{unknown!r}}. Its {noun}s are {{known}}.",
+            unknown=unknown,
+            known=known,
         )
     return [slice(None) if at < 0 else at for at in found]
 
@@ -107,41 +114,38 @@ def _rows_of(
     links: Links, items: Sequence[str], wording: Mapping[str, str], named: bool, reading: Reading
 ) -> np.ndarray:
     """Return the item that each of Q's rows is about, or -1."""
-    rows = match(links.items, items, wording, reading if named else None)
-    if links.items and (named or (rows >= 0).all()):
-        if not named and not set(links.items) <= set(items):
-            reading.warn(
-                "Q was matched to the items by its question numbers, since the answers have no "
-                f"item names: {quoted(links.items[0])} is column {rows[0] + 1}, and so on."
-            )
-        if (rows < 0).all():
-            raise InputError(
-                f"None of its items ({listed(map(quoted, links.items), 3)}) is among the answers' "
-                f"({listed(map(quoted, items), 3)}). Use the same names in both; 'skillmine read' "
-                "shows those of the answers."
-            )
+    if links.items and named:
+        return found_among(links.items, items, wording, reading)
+    if links.items and ((rows := match(links.items, items)) >= 0).all():
+        reading.warn(
+            "by-number",
+            "Q was matched to the items by its question numbers, since the answers have no item "
+            "names: {first!r} is column {column}, and so on.",
+            first=[] if set(links.items) <= set(items) else links.items[0],
+            column=rows[0] + 1,
+        )
         return rows
     lacking = "the answers have" if links.items else "Q has"
     if len(links.cells) != len(items):
         raise InputError(
-            f"Q has {counted(len(links.cells), 'item')} and the answers have {len(items)}, and "
-            f"{lacking} no item names to match them by. Name the items in both."
+            f"Q has {{rows:#item}} and the answers have {{items}}, and {lacking} no item names to "
+            "match them by. Name the items in both.",
+            rows=len(links.cells),
+            items=len(items),
         )
-    reading.warn(f"Q was matched to the items by position, since {lacking} no item names.")
+    reading.warn(
+        "by-position", f"Q was matched to the items by position, since {lacking} no item names."
+    )
     return np.arange(len(items))
 
 
-def _warn(reading: Reading, names: Sequence[str] | pd.Index, noun: str, fact: str) -> None:
-    if len(names):
-        reading.warn(f"{counted(len(names), noun)} {fact}: {listed(names)}.")
-
-
 def _warn_of_twins(q: pd.DataFrame, reading: Reading) -> None:
-    groups: dict[bytes, list[str]] = {}
+    groups: dict[bytes, list[Skill]] = {}
     for skill, column in zip(q.columns, q.to_numpy().T, strict=True):
-        groups.setdefault(np.packbits(column).tobytes(), []).append(skill)
-    if twins := [" = ".join(group) for group in groups.values() if len(group) > 1]:
-        reading.warn(
-            "Some skills are needed by exactly the same items, so no data can tell them apart: "
-            f"{listed(twins)}. Merge them, or add an item that needs only one."
-        )
+        groups.setdefault(np.packbits(column).tobytes(), []).append(Skill(skill))
+    reading.warn(
+        "twin-skills",
+        "Some skills are needed by exactly the same items, so no data can tell them apart: "
+        "{twins}. Merge them, or add an item that needs only one.",
+        twins=[phrase("{same:| = }", same=same) for same in groups.values() if len(same) > 1],
+    )

@@ -1,55 +1,45 @@
 """One reading of one input: the user's choices, and a record of what was done."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from math import inf
 from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
-from skillmine.files.options import OPTIONS, Source
-
-DETAILS = "the export's other columns"  # expected, so the one-line account leaves them out
+from skillmine.core.notes import Note, Option, phrase
+from skillmine.files.entries import Register
+from skillmine.files.options import OPTIONS, ReadOptions, Source
+from skillmine.files.roles import Columns
 
 
 @dataclass(kw_only=True)
 class Reading:
-    attempt: str | None = None  # None is "first", but not asked for
-    blank: str = "unseen"
-    missing: tuple[str, ...] = ()
-    pass_mark: float | None = None
-    full_marks: float | Mapping[str, float] | None = None
-    key: Source = None
-    key_version: str | None = None
-    items: Source = None
-    items_in_rows: bool = False
-    student_column: str | None = None
-    item_column: str | None = None
-    mark_column: str | None = None
-    ignore: tuple[str, ...] = ()
-    dates: str | None = None
-    sheet: str | int | None = None
-    encoding: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    remembered: list[str] = field(default_factory=list)  # the options that came from a model
     group: str | None = None
     weights: str | None = None
+    key: Any = None  # the `Key`, once it is read
+    codes: dict[str, float] = field(default_factory=dict)  # canonical text -> points
 
-    format: str = ""
-    layout: str = ""
+    format: Note = field(default=phrase(""))
+    layout: Note = field(default=phrase(""))
+    from_platform: bool = False  # its points are what the platform gave, and hold no codes
+    columns: Columns = field(default_factory=Columns)
+    register: Register = field(default_factory=Register)
     sources: list[Path] = field(default_factory=list)
-    ordered_by: str = ""  # the column of times
-    seconds_per_turn: float = 0  # 0 where that column holds no dates
-    may_be_duration: bool = False  # that column may hold how long each answer took
+    seconds_per_turn: float = 0  # 0 where the order is not that of dates
+    time_fault: Note | None = None  # why the times are of no use, which matters only if order does
+    may_be_duration: bool = False  # the times may be how long each answer took
     repeats: int = 0  # answers in attempts that did not count
     copies: int = 0  # rows that repeated an answer under another tag
-    time_fault: str = ""  # why the times are of no use, which matters only if order does
     # Dictionaries, since each block of a large file would say the same again.
-    choices: dict[str, None] = field(default_factory=dict)  # clauses of the one-line account
+    choices: dict[Note, None] = field(default_factory=dict)  # clauses of the one-line account
     set_aside: dict[str, dict[str, None]] = field(default_factory=dict)  # why -> names
-    warnings: dict[str, None] = field(default_factory=dict)
+    warnings: dict[Note, None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -57,62 +47,84 @@ class Reading:
         for name in options.keys() - OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument '{name}'")
         given = {name: value for name, value in options.items() if value is not None}
-        for name, choices in ((name, OPTIONS[name].choices) for name in given):
-            if choices and given[name] not in choices:
-                raise InputError(f"'{name}' cannot be {given[name]!r}. It takes {listed(choices)}.")
-        if not _is_within(given.get("pass_mark", 1), 1):
-            raise InputError(
-                "The pass mark is a share of an item's full marks, above 0 and at most 1, not "
-                f"{given['pass_mark']!r}. For half marks or better, give 0.5."
-            )
-        full = given.get("full_marks", 1)
-        if hasattr(full, "items"):
+        for name, value in given.items():
+            if (choices := OPTIONS[name].choices) and value not in choices:
+                raise refusal(name, value, phrase("{choices:or}", choices=choices))
+        if not _is_within(share := given.get("pass_mark", 1), 1):
+            raise refusal("pass_mark", share, phrase("a share above 0 and at most 1, such as 0.5"))
+        if hasattr(full := given.get("full_marks", 1), "items"):
             full = given["full_marks"] = {str(item): marks for item, marks in full.items()}
         for marks in full.values() if isinstance(full, dict) else [full]:
-            if not _is_within(marks, inf):
-                raise InputError(f"Full marks must be a number above 0, not {marks!r}.")
+            if not _is_within(marks, 1e30):
+                raise refusal("full_marks", marks, phrase("a number above 0"))
         for name in given.keys() & {"missing", "ignore"}:
             given[name] = _texts(given[name])
-        return cls(**given)
+        for name in given.keys() & {"codes", "roles"}:
+            given[name] = _pairs(name, given[name])
+        return cls(options=cast(ReadOptions, given))
 
-    @property
-    def not_items(self) -> list[str]:
-        """The columns that the user has ignored, or given another role."""
-        return [*self.ignore, *filter(None, (self.group, self.weights))]
+    def option(self, name: str, default: Any = None) -> Any:
+        """Return an option as `of` left it: a list of texts, a dict of texts, or as given."""
+        return self.options.get(name, default)
 
-    def choose(self, clause: str) -> None:
-        self.choices[clause] = None
+    def forget(self, *names: str) -> None:
+        """Drop those of a model's options that do not suit this file."""
+        for name in set(names).intersection(self.remembered):
+            self.remembered.remove(name)
+            cast(dict, self.options).pop(name)
+            self.key = None if name == "key" else self.key
+
+    def choose(self, template: str, /, **facts: Any) -> None:
+        self.choices[phrase(template, **facts)] = None
 
     def put_aside(self, why: str, names: Iterable[object]) -> None:
         for name in names:
             self.set_aside.setdefault(why, {})[str(name)] = None
 
-    def warn(self, warning: str) -> None:
-        self.warnings[warning] = None
+    def warn(self, kind: str, template: str, /, **facts: Any) -> None:
+        """Add a warning, unless a list that it speaks of is empty."""
+        note = Note(kind, template, **facts)
+        if () not in note.facts.values():
+            self.warnings[note] = None
 
 
-def label_of(source: Source, otherwise: str) -> str:
+def refusal(name: str, value: Any, wanted: Note) -> InputError:
+    template = "{option} takes {wanted}, not {value!r}."
+    return InputError(template, option=Option(name), wanted=wanted, value=str(value))
+
+
+def label_of(source: Source, otherwise: str) -> str | Note:
     """Return what messages call an input. An upload has another name than its path's."""
     if not isinstance(source, str | PathLike):
-        return otherwise
+        return phrase(otherwise)
     return getattr(source, "name", None) or Path(fspath(source)).name
 
 
 @contextmanager
-def naming(label: str) -> Iterator[None]:
+def naming(label: str | Note) -> Iterator[None]:
     """Say which input an error is about."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{label}: {error}") from None
+        raise InputError("{place}: {cause}", place=label, cause=error.note) from None
 
 
 def _is_within(value: Any, most: float) -> bool:
-    return isinstance(value, Real) and 0 < float(value) <= most and float(value) < inf
+    return isinstance(value, Real) and value <= most and not value <= 0
 
 
-def _texts(values: Any) -> tuple[str, ...]:
+def _texts(values: Any) -> list[str]:
     if isinstance(values, str):
         values = values.split(",")
     texts = (str(value).strip() for value in (values if isinstance(values, Iterable) else [values]))
-    return tuple(text for text in texts if text)
+    return [text for text in texts if text]
+
+
+def _pairs(name: str, given: Any) -> dict[str, str]:
+    """Read 'a=1,b=0', in which a name may itself hold commas."""
+    if hasattr(given, "items"):
+        return {str(text).strip(): str(meaning) for text, meaning in given.items()}
+    pair = r"(.+?)= *([\w. -]+)(?:,|$)"
+    if re.sub(pair, "", str(given)).strip():
+        raise refusal(name, given, phrase("pairs joined by =, with commas between the pairs"))
+    return {text.strip(): meaning.strip() for text, meaning in re.findall(pair, str(given))}

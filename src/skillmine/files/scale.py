@@ -7,51 +7,69 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
-from skillmine.core.words import counted, listed, quoted
+from skillmine.core.notes import Item, Option, phrase
 from skillmine.files.entries import Entries, Register
 from skillmine.files.names import match_to_model
 from skillmine.files.reading import Reading
 
 CODES = frozenset([7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999])
 _ROUNDING = 1e-5
-_STATE_THEM = "state them in a row labelled 'max points', with --full-marks N or with --items FILE"
+_STATE_THEM = phrase(
+    "state the full marks in a row labelled 'max points', with {same} or with {each}",
+    same=Option("full_marks", "N"),
+    each=Option("items", "FILE"),
+)
 
 
-def full_marks_of(register: Register, reading: Reading) -> tuple[Floats, Floats]:
+def full_marks_of(reading: Reading) -> tuple[Floats, Floats]:
     """Return each item's full marks, and what the file's bare points are out of."""
+    register = reading.register
     items, seen = pd.Index(list(register.items)), register.marks_seen()
     stated = pd.Series(register.full_marks, dtype=float).reindex(items).to_numpy()
-    asked = reading.full_marks or np.nan
+    asked = reading.option("full_marks") or np.nan
     given = _by_item(asked, register) if isinstance(asked, Mapping) else asked
     full = np.where(np.isnan(stated), given, stated)
     seen = seen.assign(name=items[seen["item"]], full=full[seen["item"]])
-    if not register.from_platform:
+    if not reading.from_platform:
         _refuse_codes(seen)
-    if len(below := seen[seen["points"] < 0]):
-        reading.warn(f"Marks below 0 count as 0, on {listed(below['name'].unique())}.")
+    below = Item.each(seen["name"][seen["points"] < 0].unique())
+    reading.warn("negative-marks", "Marks below 0 count as 0, on {items}.", items=below)
     out_of = full.copy()
     if isinstance(asked, Mapping) and _are_shares(seen[np.isnan(stated)[seen["item"]]]):
         out_of[np.isnan(stated)] = 1
-        reading.warn("No mark is above 1, so marks were read as shares of full marks, not points.")
+        reading.warn(
+            "shares", "No mark is above 1, so marks were read as shares of full marks, not points."
+        )
     elif len(over := seen[seen["points"] > seen["full"] * (1 + _ROUNDING)]):
         worst = over.iloc[int(np.argmax(over["points"] / over["full"]))]
-        fact = f"{quoted(worst['name'])} has the mark {worst['points']:g} out of {worst['full']:g}"
-        if not register.from_platform:
+        fact = phrase(
+            "{item!r} has the mark {mark} out of {full}",
+            item=Item(worst["name"]),
+            mark=worst["points"],
+            full=worst["full"],
+        )
+        if not reading.from_platform:
             raise InputError(
-                f"{fact}. Correct the mark, or give --missing {worst['points']:g} if it means "
-                f"'no answer'. If the full marks are wrong, {_STATE_THEM}."
+                "{fact}. Correct the mark, give {missing} if it means 'no answer', or {state}.",
+                fact=fact,
+                missing=Option("missing", f"{worst['points']:g}"),
+                state=_STATE_THEM,
             )
-        reading.warn(f"{fact}. Marks above full marks count as full marks.")
+        reading.warn(
+            "over-full-marks", "{fact}. Marks above full marks count as full marks.", fact=fact
+        )
     unstated = np.isnan(full)
     top = seen.groupby("item")["points"].max().reindex(range(len(items))).fillna(1).to_numpy()
     full[unstated] = [float(f"{each:.7g}") for each in np.maximum(top[unstated], 1)]
-    if len(guessed := np.flatnonzero(unstated & (full > 1))):
-        largest = guessed[np.argsort(-full[guessed], kind="stable")]
-        reading.warn(
-            f"Full marks were taken to be the highest mark seen for {counted(len(largest), 'item')}"
-            f": {listed((f'{items[each]} ({full[each]:g})' for each in largest), 4)}. If that is "
-            f"wrong, {_STATE_THEM}."
-        )
+    guessed = np.flatnonzero(unstated & (full > 1))
+    largest = guessed[np.argsort(-full[guessed], kind="stable")]
+    reading.warn(
+        "full-marks-guessed",
+        "Full marks were taken to be the highest mark seen for {items:#item}: {items:4}. If that "
+        "is wrong, {state}.",
+        items=[phrase("{item} ({full})", item=Item(items[at]), full=full[at]) for at in largest],
+        state=_STATE_THEM,
+    )
     return full, np.where(np.isnan(out_of), full, out_of)
 
 
@@ -63,10 +81,10 @@ def shares_of(entries: Entries, out_of: Floats, reading: Reading) -> Floats:
             entries.out_of > 0, entries.out_of, np.where(entries.out_of == 0, 1, whole)
         )
     share = np.divide(entries.points, whole, out=whole).clip(0, 1, out=whole)
-    if reading.pass_mark is None:
+    if (pass_mark := reading.option("pass_mark")) is None:
         return share
-    reading.choose(f"{reading.pass_mark:.0%} of full marks or more is right")
-    return (share >= reading.pass_mark * (1 - _ROUNDING)).astype(np.float32)
+    reading.choose("{share:.0%} of full marks or more is right", share=pass_mark)
+    return (share >= pass_mark * (1 - _ROUNDING)).astype(np.float32)
 
 
 def _by_item(marks: Mapping[str, float], register: Register) -> Floats:
@@ -85,21 +103,34 @@ def _refuse_codes(seen: pd.DataFrame) -> None:
     highest = real.groupby(seen["item"]).transform("max")
     reach = 2 * np.where(highest == 1, 1, max(real.max(), 1)) + 1
     negative = (points < 0) & (points % 1 == 0)
-    if len(codes := seen[negative | (unstated & points.isin(CODES) & (points > reach))]):
+    # A penalty is smaller than any mark that a right answer earns, or stands in place of every 0.
+    least = points[points > 0].min()
+    penalty = (points[negative] > -least).all() or set(points) == {-1, 1}
+    codes = seen[(negative & (not penalty)) | (unstated & points.isin(CODES) & (points > reach))]
+    if len(codes):
         values = [f"{value:g}" for value in codes["points"].unique()]
-        real_mark = "a real mark, state the full marks in a row 'max points' or with --items FILE"
-        cure = "a penalty, replace it with 0" if negative.any() else real_mark
         raise InputError(
-            f"The value {listed(values)} (in {counted(codes['count'].sum(), 'cell')}, under "
-            f"{listed(map(quoted, codes['name'].unique()), 3)}) looks like a code, not a mark. "
-            f"If it means 'no answer', give --missing={','.join(values[:6])}. If it is {cure}."
+            "The value {values} (in {count:#cell}, under {items!r:3}) looks like a code, not a "
+            "mark. If it means 'no answer', give {missing}. If it is a wrong answer or a penalty, "
+            "give {codes}. If it is a real mark, {state}.",
+            values=values,
+            count=codes["count"].sum(),
+            items=Item.each(codes["name"].unique()),
+            missing=Option("missing", ",".join(values[:6])),
+            codes=Option("codes", f"{values[0]}=0"),
+            state=_STATE_THEM,
         )
     whole = (points % 1 == 0).all()
     if len(seen) and unstated.all() and whole and points.min() >= 1 and 1 < points.max() < 10:
         raise InputError(
-            f"The cells run from {points.min():g} to {points.max():g} and none is 0, so they look "
-            "like the options that students chose. Give --key FILE to score them. If they are "
-            "marks, give --full-marks N."
+            "The cells run from {low} to {high} and none is 0, so they look like codes. If they "
+            "are the options that students chose, give {key}. If they stand for wrong and right, "
+            "say how, as in {codes}. If they are marks, give {full}.",
+            low=points.min(),
+            high=points.max(),
+            key=Option("key", "FILE"),
+            codes=Option("codes", "1=0,2=1"),
+            full=Option("full_marks", "N"),
         )
 
 

@@ -1,13 +1,85 @@
-"""From pairs of item and skill to a Q-matrix."""
+"""From cells that name an item's skills to a Q-matrix."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Skill
 from skillmine.files import limits
+from skillmine.files.cells import is_blank
 from skillmine.files.reading import Reading
+
+_OUTSIDE_BRACKETS = r"(?![^(\[]*[)\]])"
+_LIST = re.compile(r"(?:c\(|[\[{(])([^\[\]]*)[\]})]")
+
+
+def skills_of(
+    tags: Collection[tuple[str, ...]], reading: Reading, *, typed: bool = False
+) -> list[tuple[str, str]]:
+    """Return pairs of item and skill, from an item, a cell of skills and perhaps one of their ids.
+
+    In a `typed` list, with one row for each item, a semicolon always separates.
+    """
+    cells = [(item, "" if is_blank(text) else text, "".join(ids)) for item, text, *ids in tags]
+    names = _split({text for _, text, _ in cells}, typed, reading)
+    ids = _split({key for _, _, key in cells}, False, reading)
+    called = {ids[key][0]: text for _, text, key in cells if text and len(ids[key]) == 1}
+    return [
+        (item, skill)
+        for item, text, key in cells
+        for skill in (
+            [called.get(each, each) for each in ids[key]]
+            if len(ids[key]) > len(names[text])
+            else [text] if len(ids[key]) == 1 else names[text]
+        )
+    ]  # fmt: skip
+
+
+def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str]]:
+    """Return the skills in each cell. A sign may belong to a name, so it separates on evidence."""
+
+    def pieces(text: str, separator: str) -> list[str]:
+        return [piece.strip() for piece in re.split(separator, text) if not is_blank(piece.strip())]
+
+    if any("~~" in text for text in texts):
+        return {text: pieces(text, "~~") for text in texts}
+    filled = [text for text in texts if not is_blank(text)]
+    if filled and all(_LIST.fullmatch(text) or text.isdecimal() for text in filled):
+        inner = {text: _LIST.sub(r"\1", text) for text in texts}
+        part = r"""'([^']*)'|"([^"]*)"|(\d+(?= \d+( \d+)*$)|[^,;\s][^,;]*)"""
+        return {
+            t: pieces("~~".join("".join(p[:3]) for p in re.findall(part, inner[t])), "~~")
+            for t in texts
+        }
+    for sign in ("[;|]", ",", "_", r"\+", "&", "/", " ", "-"):
+        split = {text: pieces(text, sign + _OUTSIDE_BRACKETS) for text in texts}
+        joined = [text for text in texts if len(split[text]) > 1]
+        parts = {piece for text in joined for piece in split[text]}
+        numbers = all(re.fullmatch(r"[^\W\d_]{0,5}\d+", piece) for piece in parts)
+        if joined and sign == "[;|]" and (typed or numbers or parts & texts):
+            return split
+        if joined and sign == ",":
+            uses = Counter(piece.casefold() for skills in split.values() for piece in skills)
+            alone = uses if typed else Counter({text.casefold(): 2 for text in texts})
+            whole = [
+                t for t in joined if all(alone[p.casefold()] < 2 for p in split[t]) and not numbers
+            ]
+            reading.warn(
+                "one-skill-each",
+                "Read as one skill each: {skills!r}. To give an item several skills, separate "
+                "them with a semicolon.",
+                skills=Skill.each(sorted(whole) if typed else ()),
+            )
+            if len(whole) < len(joined):
+                return split | {text: [text] for text in whole}
+        elif joined and (parts <= texts or (numbers and (parts & texts or sign == " "))):
+            reading.choose("{cell!r} names several skills", cell=min(joined))
+            return split
+    return {text: pieces(text, "~~") for text in texts}
 
 
 def q_of_pairs(pairs: Collection[tuple[str, str]], items: pd.Index) -> pd.DataFrame:
@@ -24,15 +96,16 @@ def require_usable_size(items: int, skills: int) -> None:
     limits.require_within(items * skills, limits.MOST_Q_CELLS, "cells in Q", "Use fewer skills.")
 
 
-def skill_maps_of(
-    tags: Mapping[str, Collection[tuple[str, str]]], items: pd.Index, reading: Reading
-) -> dict[str, pd.DataFrame]:
+def skill_maps_of(items: pd.Index, reading: Reading) -> dict[str, pd.DataFrame]:
     """Return the skill maps that came with the answers. One that is too large is only skipped."""
     maps = {}
-    for name, pairs in tags.items():
+    for name, tags in reading.register.tags.items():
         try:
-            if pairs:
+            if pairs := [
+                pair for pair in skills_of(tags, reading) if pair[0] in reading.register.items
+            ]:
                 maps[name] = q_of_pairs(pairs, items)
         except InputError as error:
-            reading.warn(f"The skill map '{name}' was left out. {error}")
+            template = "The skill map {name!r} was left out. {cause}"
+            reading.warn("large-map", template, name=name, cause=error.note)
     return maps

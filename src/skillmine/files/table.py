@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skillmine.core.arrays import Ints
-from skillmine.core.words import quoted
+from skillmine.core.notes import Note, phrase
 from skillmine.files.csv_output import as_typed
 from skillmine.files.limits import MOST_CELLS, require_within
+from skillmine.files.roles import lettered
 
 Texts = NDArray[np.object_]
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
@@ -132,17 +133,22 @@ class Table:
 
     def name_of(self, column: int) -> str:
         """Return a column's heading, or its letter."""
-        letters, number = "", column + 1
-        while number:
-            number, letter = divmod(number - 1, 26)
-            letters = chr(ord("A") + letter) + letters
-        return (self.header[column] if self.header else "") or f"column {letters}"
+        return (self.header[column] if self.header else "") or lettered(column)
 
-    def place(self, row: int, column: int) -> str:
+    def place(self, row: int, column: int) -> Note:
         """Return "Row 5 has 'abc' under 'Q3'"."""
-        text = self.texts[self.codes[row, column]]
         line, word = ("Column", "for") if self.turned else ("Row", "under")
-        return f"{line} {self.rows[row]} has {quoted(text)} {word} {quoted(self.name_of(column))}"
+        return phrase(
+            f"{line} {{row:d}} has {{cell!r}} {word} {{column!r}}",
+            row=self.rows[row],
+            cell=self.texts[self.codes[row, column]],
+            column=self.name_of(column),
+        )
+
+    def only(self, column: int) -> "Table":
+        position, used = self.distinct(column)
+        codes, texts = pd.factorize(np.array(["", *used], dtype=object))
+        return Table(codes[1:][position, None], texts, self.rows, (self.name_of(column),))
 
 
 @dataclass(eq=False)

@@ -1,18 +1,20 @@
 """Show how a file of answers is understood."""
 
+from collections import Counter
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core.findings import Findings, Section
-from skillmine.core.notes import Note
+from skillmine.core.notes import Item, Note, Option, phrase
 from skillmine.core.responses import Responses
-from skillmine.core.words import counted, listed
+from skillmine.files.account import aside_columns
 from skillmine.files.answers import read_with_record
 from skillmine.files.options import OPTIONS, ReadOptions, Source
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role, lettered
 from skillmine.result import Result
 
 MOST_WIDE_CELLS = 20_000_000  # past this, the clean table has a row for each answer
@@ -36,47 +38,48 @@ def read(data: Source, **reading: Unpack[ReadOptions]) -> Result:
         `tables['responses']` is student x item: the share of full marks, NaN where unanswered.
         With every attempt, or past 20 million cells, it has the columns student, item and
         correct instead. `items` has each item's answers, success_rate, full_marks and wording.
+        `tables['columns']` has each column's heading, role and evidence, and the name by which
+        `roles` gives it another.
     """
     record = Reading.of(reading)
     responses = read_with_record(data, record)
     students, items, answers = len(responses.students), len(responses.items), len(responses.share)
-    warnings = responses.warnings
-    if record.attempt == "all" or students * items > MOST_WIDE_CELLS:
+    every, warnings = record.option("attempt") == "all", responses.warnings
+    if every or students * items > MOST_WIDE_CELLS:
         clean = _long(responses)
-        warnings += (
-            ()
-            if record.attempt == "all"
-            else ("The test is large, so the clean table has a row for each answer.",)
-        )
+        large = Note("long", "The test is large, so the clean table has a row for each answer.")
+        warnings += (large,) * (not every)
     else:
         clean = pd.DataFrame(responses.matrix(), responses.students, list(responses.items))
-    set_aside = {why: list(names) for why, names in record.set_aside.items()}
+    set_aside = aside_columns(record) | {why: list(each) for why, each in record.set_aside.items()}
     reasons = tuple(
-        Note("set-aside", "{why}: {names:12}.", why=why[0].upper() + why[1:], names=names)
+        Note("set-aside", why[0].upper() + why[1:] + ": {names:12}.", names=names)
         for why, names in set_aside.items()
     )
+    columns = _columns(record)
+    counts = {"students": students, "items": items, "answers": answers}
     findings = Findings(
         command="read",
-        headline=f"Read {counted(students, 'student')}, {counted(items, 'item')} and "
-        f"{counted(answers, 'answer')}.",
+        headline=Note(
+            "read", "Read {students:#student}, {items:#item} and {answers:#answer}.", **counts
+        ),
         warnings=warnings,
         items=_items(responses),
-        tables={"responses": clean},
+        tables={"responses": clean, "columns": columns},
         statistics={
             "format": record.format,
             "layout": record.layout,
-            "students": students,
-            "items": items,
-            "answers": answers,
+            **counts,
             "set_aside": set_aside,
         },
         sections=(
             Section("How it was read", _facts(responses, record)),
-            Section("Set aside", reasons or ("Nothing.",)),
+            *_roles(columns),
+            Section("Set aside", reasons or (Note("set-aside", "Nothing."),)),
             _first_rows(responses),
         ),
         # The sections say all that the one-line account would.
-        responses=replace(responses, reading=""),
+        responses=replace(responses, reading=phrase("")),
     )
     return Result(findings)
 
@@ -114,29 +117,68 @@ def _items(responses: Responses) -> pd.DataFrame:
     return pd.DataFrame(columns, responses.items)
 
 
-def _facts(responses: Responses, record: Reading) -> tuple[str, ...]:
-    partial = np.unique(responses.item[(responses.share > 0) & (responses.share < 1)])
-    lines = [f"Format: {record.format}.", f"Layout: {record.layout}."]
-    if record.choices:
-        lines.append(f"Choices: {'; '.join(record.choices)}.")
-    lines.append(
-        "Blanks: wrong." if record.blank == "wrong" else "Blanks: unseen, not wrong (see --blank)."
-    )
-    if record.missing:
-        lines.append(f"Codes for no answer: {listed(record.missing)}.")
-    if record.repeats:
-        lines.append(f"Answers in attempts that do not count: {record.repeats:,} (see --attempt).")
-    if record.copies:
-        lines.append(
-            f"Rows that repeat an answer under another tag, counted once: {record.copies:,}."
+def _columns(record: Reading) -> pd.DataFrame:
+    header, roles = record.columns.header, record.columns.roles
+    uses = Counter(header)
+    rows = [
+        (
+            column + 1,
+            heading,
+            *roles[column],
+            heading if heading and uses[heading] == 1 else lettered(column),
         )
-    if len(partial):
-        lines.append(f"Part marks count, on {listed(responses.items[partial])} (see --pass-mark).")
-    if responses.wording:
-        lines.append(f"Wording: kept for {counted(len(responses.wording), 'item')}.")
-    for name, q in responses.skill_maps.items():
-        lines.append(f"Skill map '{name}': {counted(q.shape[1], 'skill')}.")
-    return tuple(lines)
+        for column, heading in enumerate(header)
+    ]
+    return pd.DataFrame(
+        rows, columns=["column", "heading", "role", "evidence", "name"], dtype=object
+    )
+
+
+def _roles(columns: pd.DataFrame) -> list[Section]:
+    lines = [
+        Note(
+            "role",
+            "{role}: {names:8} ({evidence}).",
+            role=Role(str(role)),
+            evidence=Evidence(str(why)),
+            names=same["name"],
+        )
+        for (role, why), same in columns.groupby(["role", "evidence"], sort=False)
+    ]
+    template = "To give a column another role, use {cure}. The roles are {roles:20}."
+    cure = Note("roles", template, cure=Option("roles", "NAME=ROLE"), roles=list(Role))
+    return [Section("The role of each column", (*lines, cure))] if lines else []
+
+
+def _facts(responses: Responses, record: Reading) -> tuple[Note, ...]:
+    partial = np.unique(responses.item[(responses.share > 0) & (responses.share < 1)])
+    wrong = record.option("blank") == "wrong"
+    facts: list[tuple[str, Any, str]] = [
+        ("Format: {fact}.", record.format, ""),
+        ("Layout: {fact}.", record.layout, ""),
+        ("Choices: {fact:|; }.", list(record.choices), ""),
+        ("Blanks: {fact:?wrong/unseen, not wrong} (see {cure}).", 2 - wrong, "blank"),
+        ("Codes for no answer: {fact}.", record.option("missing"), ""),
+        ("Answers in attempts that do not count: {fact} (see {cure}).", record.repeats, "attempt"),
+        ("Rows that repeat an answer under another tag, counted once: {fact}.", record.copies, ""),
+        (
+            "Part marks count, on {fact} (see {cure}).",
+            Item.each(responses.items[partial]),
+            "pass_mark",
+        ),
+        ("Wording: kept for {fact:#item}.", len(responses.wording), ""),
+    ]
+    lines = [
+        Note("how-read", t, fact=fact, **({"cure": Option(c)} if c else {}))
+        for t, fact, c in facts
+        if fact
+    ]
+    template = "Skill map {name!r}: {skills:#skill}."
+    maps = responses.skill_maps.items()
+    return (
+        *lines,
+        *(Note("skill-map", template, name=name, skills=q.shape[1]) for name, q in maps),
+    )
 
 
 def _first_rows(responses: Responses) -> Section:
@@ -151,8 +193,9 @@ def _first_rows(responses: Responses) -> Section:
     table = pd.DataFrame(
         rows, columns=["student", *(_short(item, _NAME_WIDTH) for item in top.items)]
     )
-    shown = f"{len(top.items)} of {counted(len(responses.items), 'item')}"
-    return Section("First rows", (f"Shares of full marks, on {shown}.",), table)
+    template = "Shares of full marks, on {shown} of {items:#item}."
+    shown = Note("first-rows", template, shown=len(top.items), items=len(responses.items))
+    return Section("First rows", (shown,), table)
 
 
 def _short(name: str, width: int) -> str:

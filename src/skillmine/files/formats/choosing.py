@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
+from skillmine.core.notes import Option
 from skillmine.files.reading import Reading
 
 
@@ -15,7 +15,12 @@ def chosen(names: Sequence[str], wish: str | int, noun: str) -> str:
             return name
     if str(wish).isdecimal() and 1 <= int(wish) <= len(names):
         return names[int(wish) - 1]
-    raise InputError(f"There is no {noun} '{wish}'. Choose from {listed(names, 20)}.")
+    raise InputError(
+        f"There is no {noun} {{wish!r}}. Give {{cure}} one of {{names:20}}.",
+        wish=str(wish),
+        cure=Option("sheet"),
+        names=names,
+    )
 
 
 def likeliest(cells: Mapping[str, int], pattern: str, reading: Reading, noun: str) -> str:
@@ -28,9 +33,12 @@ def likeliest(cells: Mapping[str, int], pattern: str, reading: Reading, noun: st
     choice = (named or large)[0]
     others = [name for name in filled if name != choice]
     reading.put_aside(f"other {noun}s", others)
-    if others and len(named) != 1:
-        reading.warn(
-            f"Read the {noun} '{choice}', not {listed(map(repr, others))}. To choose, write "
-            "FILE#NAME for the file, or give --sheet NAME for the answers."
-        )
+    reading.warn(
+        "sheet",
+        f"Read the {noun} {{choice!r}}, not {{others!r}}. To choose, write FILE#NAME for the file, "
+        "or give {cure} for the answers.",
+        choice=choice,
+        others=others if len(named) != 1 else (),
+        cure=Option("sheet", "NAME"),
+    )
     return choice

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import phrase
 from skillmine.files import limits
 from skillmine.files.reading import Reading
 from skillmine.files.table import Sheet, Table, tidy
@@ -17,10 +18,10 @@ _NO_HEADING = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 
 def read_object(source: Any, reading: Reading) -> Sheet:
     if isinstance(source, pd.DataFrame):
-        reading.format = "pandas frame"
+        reading.format = phrase("pandas frame")
         return read_pandas(source, reading)
     if type(source).__module__.startswith("polars") and hasattr(source, "lazy"):
-        reading.format = "polars frame"
+        reading.format = phrase("polars frame")
         frame = source.lazy().collect()
         return read_polars(frame.columns, frame.height, frame.slice)
     if isinstance(source, pd.Series):
@@ -34,7 +35,7 @@ def read_object(source: Any, reading: Reading) -> Sheet:
             f"An object {found} is not a table. Give a path, a DataFrame, or an array with "
             "two dimensions."
         )
-    reading.format = "array"
+    reading.format = phrase("array")
     return _in_blocks((), cells.shape, lambda rows, numbers: Table.of_array(cells[rows], numbers))
 
 
@@ -44,7 +45,7 @@ def read_pandas(frame: pd.DataFrame, reading: Reading) -> Sheet:
     # `pd.concat` leaves each frame's own row numbers in the index, and those name nobody.
     restarts = index.names == [None] and index.dtype.kind == "i" and index.has_duplicates
     if restarts:
-        reading.warn("The index has no name and repeats its numbers, so it was left out.")
+        reading.warn("index", "The index has no name and repeats its numbers, so it was left out.")
     levels = (
         [] if counts_rows or restarts else [index.get_level_values(n) for n in range(index.nlevels)]
     )
@@ -78,7 +79,9 @@ def read_polars(names: Sequence[str], height: int, rows_from: Callable[[int, int
 
 def _plain_values(column: Any) -> Any:
     if column.dtype.is_nested() or column.dtype.is_object():
-        raise InputError(f"'{column.name}' holds lists or objects. Give one value in each cell.")
+        raise InputError(
+            "{name!r} holds lists or objects. Give one value in each cell.", name=column.name
+        )
     # Whole numbers with gaps would become floats, which cannot hold a long id.
     exact = column.dtype.is_float() or (column.dtype.is_integer() and not column.null_count())
     return (column if exact else column.cast(str)).to_numpy()

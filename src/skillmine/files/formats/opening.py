@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Option
 from skillmine.files import limits
 from skillmine.files.formats import frames, statistical, text, workbook
 from skillmine.files.formats.choosing import chosen
@@ -33,7 +34,7 @@ def opened(source: Source, reading: Reading, likely_sheet: str) -> Iterator[Shee
         if "#" in path.name and not path.exists():
             name, sheet = path.name.rsplit("#", 1)
             if name and path.with_name(name).exists():
-                path, reading.sheet = path.with_name(name), sheet
+                path, reading.options["sheet"] = path.with_name(name), sheet
         if path.is_dir():
             raise InputError("This is a folder. Give one of the files in it.")
         reading.sources.append(path)
@@ -41,11 +42,15 @@ def opened(source: Source, reading: Reading, likely_sheet: str) -> Iterator[Shee
             stream = _unpacked(path, reading, stack)
             yield _reader_of(stream, reading)(stream, reading, likely_sheet)
     except FileNotFoundError:
-        raise InputError(f"There is no file '{path}'. Check its name and folder.") from None
+        raise InputError(
+            "There is no file '{path}'. Check its name and folder.", path=str(path)
+        ) from None
     except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile):
         raise InputError("The file is damaged or cut short. Download or save it again.") from None
     except OSError as error:
-        raise InputError(f"Cannot read '{path}': {error.strerror or error}.") from None
+        raise InputError(
+            "Cannot read '{path}': {cause}.", path=str(path), cause=str(error.strerror or error)
+        ) from None
 
 
 def _unpacked(path: Path, reading: Reading, stack: ExitStack) -> IO[bytes]:
@@ -74,13 +79,14 @@ def _member(archive: zipfile.ZipFile, reading: Reading) -> IO[bytes]:
     ]
     if "[Content_Types].xml" in names or any(name.endswith(".iwa") for name in names):
         raise InputError("This kind of document cannot be read. Save the table as xlsx or CSV.")
-    if reading.sheet is None and len(names) != 1:
+    if (wish := reading.options.pop("sheet", None)) is None and len(names) != 1:
         raise InputError(
-            f"The archive holds {len(names)} files ({', '.join(names[:8])}). Versions of a test "
-            "may order their questions differently, so choose one with --sheet NAME."
+            "The archive holds {names:#file} ({names:8}). Versions of a test may order their "
+            "questions differently, so choose one with {cure}.",
+            names=names,
+            cure=Option("sheet", "NAME"),
         )
-    member = archive.getinfo(chosen(names, reading.sheet or 1, "file"))
-    reading.sheet = None
+    member = archive.getinfo(chosen(names, wish or 1, "file"))
     limits.require_sane_unpacking(member.compress_size, member.file_size, limits.MOST_BYTES)
     try:
         return archive.open(member)
@@ -96,8 +102,11 @@ def _reader_of(stream: IO[bytes], reading: Reading) -> Callable[[IO[bytes], Read
         return workbook.read_workbook
     if start.startswith(_R_STARTS):
         return statistical.read_r
-    if reading.sheet is not None:
-        raise InputError("Only a workbook, a zip or an R file has sheets. Leave --sheet out.")
+    if reading.option("sheet") is not None:
+        raise InputError(
+            "Only a workbook, a zip or an R file has sheets. Leave {cure} out.",
+            cure=Option("sheet"),
+        )
     for signature, kind in _NOT_TABLES.items():
         if start.startswith(signature):
             raise InputError(f"This is {kind}, not a table. Download the results as CSV or xlsx.")

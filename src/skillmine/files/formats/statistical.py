@@ -3,6 +3,7 @@
 import bz2
 import io
 import lzma
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import phrase
 from skillmine.files import limits
 from skillmine.files.formats import frames
 from skillmine.files.formats.choosing import chosen, likeliest
@@ -22,11 +24,18 @@ from skillmine.files.reading import Reading
 from skillmine.files.table import Sheet, tidy
 
 _CURE = "Give a part of the file."
+_LABELS = (
+    (r"not (reached|admin|applic|presented)|^n/a$|absent|missing by design", "absent"),
+    (r"omit|missing|no (response|answer)|skipped|blank|invalid|not answered", ""),
+    (r"partial|partly|teilweise", 0.5),
+    (r"incorrect|wrong|no credit|not correct|falsch", 0),
+    (r"correct|right|full credit|richtig", 1),
+)
 
 
 def read_parquet(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     polars = _reader("polars", "Parquet", "parquet")
-    reading.format = "Parquet"
+    reading.format = phrase("Parquet")
     with _unless_damaged("Parquet"):
         content = stream if isinstance(stream, io.BufferedReader) else whole_content(stream)
         frame = polars.scan_parquet(content)
@@ -43,18 +52,41 @@ def read_parquet(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> She
 
 def read_spss(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     pyreadstat = _reader("pyreadstat", "SPSS", "spss")
-    reading.format = "SPSS"
+    reading.format = phrase("SPSS")
     content = whole_content(stream)
     with _unless_damaged("SPSS"):
         _, about = pyreadstat.read_sav(io.BytesIO(content), metadataonly=True, user_missing=True)
         cells = (about.number_rows or 0) * about.number_columns
         limits.require_within(cells, limits.MOST_CELLS // 5, "cells", _CURE)
-        frame, _ = pyreadstat.read_sav(io.BytesIO(content), encoding=reading.encoding)
+        frame, _ = pyreadstat.read_sav(io.BytesIO(content), encoding=reading.option("encoding"))
     if about.missing_ranges:
         reading.choose("SPSS's user-missing values are blanks")
+    for name, labels in about.variable_value_labels.items():
+        if not reading.option("codes") and (meanings := _meanings(labels, reading.key is None)):
+            frame[name] = (
+                frame[name].astype(object).map(lambda value, m=meanings: m.get(value, value))
+            )
+            reading.choose("SPSS's value labels say what the codes mean")
     sheet = frames.read_pandas(frame, reading)
     sheet.wording = {tidy(k): tidy(v) for k, v in about.column_names_to_labels.items() if v}
     return sheet
+
+
+def _meanings(labels: Mapping[Any, str], marking: bool) -> dict[Any, Any]:
+    """Return the marks and blanks that one variable's value labels call for."""
+    said = {
+        value: next((worth for words, worth in _LABELS if re.search(f"(?i){words}", label)), None)
+        for value, label in labels.items()
+    }
+    unanswered = {value: worth for value, worth in said.items() if isinstance(worth, str)}
+    marks = {value: worth for value, worth in said.items() if value not in unanswered}
+    starred = {value: int(labels[value].endswith("*")) for value in marks}  # TIMSS stars the key
+    if marking and 0 < sum(starred.values()) < len(starred):
+        return unanswered | starred
+    # Values that already count up from 0 are points, and the highest is full marks.
+    ranked = None not in marks.values() and {0, 1} <= set(marks.values())
+    counted = ranked and marks.get(0) == 0 and marks.get(max(marks)) == 1 and max(marks) < 10
+    return unanswered | marks if marking and ranked and not counted else unanswered
 
 
 def read_r(stream: IO[bytes], reading: Reading, likely_sheet: str) -> Sheet:
@@ -68,13 +100,13 @@ def read_r(stream: IO[bytes], reading: Reading, likely_sheet: str) -> Sheet:
     tables = dict(_tables_in(objects, ""))
     if not tables:
         raise InputError("The R file holds no data frame or matrix. Save one with saveRDS().")
-    if reading.sheet is None:
+    if (wish := reading.option("sheet")) is None:
         cells = {name: table.size for name, table in tables.items()}
         name = likeliest(cells, rf"(.*\$)?(?:{likely_sheet})", reading, "table")
     else:
-        ending = [name for name in tables if name.endswith(f"${reading.sheet}")]
-        name = ending[0] if len(ending) == 1 else chosen(list(tables), reading.sheet, "table")
-    reading.format = f"R, table '{name}'"
+        ending = [name for name in tables if name.endswith(f"${wish}")]
+        name = ending[0] if len(ending) == 1 else chosen(list(tables), wish, "table")
+    reading.format = phrase("R, table {name!r}", name=name)
     return frames.read_pandas(tables[name], reading)
 
 
@@ -119,5 +151,6 @@ def _unless_damaged(kind: str) -> Iterator[None]:
     except Exception as error:  # each reader fails in many ways of its own
         reason = str(error).partition("\n")[0][:120] or type(error).__name__
         raise InputError(
-            f"The {kind} reader cannot open this file ({reason}). Save it again, or as CSV."
+            f"The {kind} reader cannot open this file ({{reason}}). Save it again, or as CSV.",
+            reason=reason,
         ) from None

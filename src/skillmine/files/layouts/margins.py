@@ -1,4 +1,7 @@
-"""The rows of a wide sheet that are not students: keys, full marks, wording, averages."""
+"""The role of each row of a wide sheet: a student, or a key, full marks, wording or an average.
+
+A label alone settles it only where nobody could have it as a name. Otherwise the cells must agree.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -7,189 +10,193 @@ import numpy as np
 
 from skillmine.core.arrays import Bools, Floats
 from skillmine.core.errors import InputError
-from skillmine.core.words import quoted
+from skillmine.core.notes import Option
 from skillmine.files import cells, headings
+from skillmine.files.layouts.sums import summarises
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Role, row_role
 from skillmine.files.table import Table
 
-_LABELS = {
-    "key": (headings.KEY,),
-    "full marks": (headings.FULL_MARKS, "total(possible|available)(points|marks)?"),
-    "points": (headings.POINTS,),
-    "summary": (headings.SUMMARY_ROW,),
-    "wording": (headings.WORDING, "questions?"),
-    "skills": headings.SKILL,
-}
-_FOOTER_ROWS = 20
-_STATISTIC = "sd|se|min|n|mode|range|var"  # these are also names and initials
-_NOT_STUDENTS, _SUMMARIES = "rows that are not students", "summary rows"
+Judged = tuple[Role, bool]  # a role, and whether it is beyond doubt
+_ALSO_A_NAME = (
+    "key|max|min|mean|sum|count|marks?|points?|worth|value|sd|se|n|mode|range|var|stem|tag"
+)
+_OUT_OF = re.compile(r"(?i)(?:[/(\[]|out of|max)\W*(\d[\d.,]*).{0,8}")
+_SECTION = re.compile(rf"(?i)({headings.CLASS}|year|form|grade)\W+\w{{1,4}}\W*|.*:")
+_MOST_STRANGERS = 100  # past this, unusual marks are usual
 
 
 @dataclass
 class Margins:
-    """Takes such rows out of each block of a sheet, and keeps what they say."""
+    """Takes the rows that are not students out of each block, and keeps what they say."""
 
-    identity: list[int]  # the columns that name the student
+    items: list[int]  # the columns that most surely hold answers
     reading: Reading
-    rows: dict[str, list[str]] = field(default_factory=dict)  # by kind
-    past_top: bool = False  # an earlier block had students
+    rows: dict[Role, list[str]] = field(default_factory=dict)
 
-    def cells(self, kind: str, columns: list[int]) -> list[str]:
-        return [self.rows[kind][column] for column in columns] if kind in self.rows else []
+    def cells(self, role: Role, columns: list[int]) -> list[str]:
+        return [self.rows[role][column] for column in columns] if role in self.rows else []
 
-    def full_marks(self, items: list[int], names: list[str]) -> list[float]:
-        texts = self.cells("full marks", items)
-        marks = [cells.mark(text.removeprefix("/"))[0] for text in texts]
-        if cells.UNREADABLE in marks:
-            at = marks.index(cells.UNREADABLE)
-            raise InputError(
-                f"The row of full marks has {quoted(texts[at])} under {quoted(names[at])}. "
-                "Give a number of points."
-            )
-        return marks
+    def full_marks(self, columns: list[int]) -> list[float]:
+        texts = self.cells(Role.FULL_MARKS, columns)
+        return [cells.mark(_OUT_OF.sub(r"\1", text))[0] for text in texts]
 
-    def without_labelled(self, table: Table) -> Table:
-        """Take out labelled rows, repeats of the header, and rows that are only spacing."""
-        if not table.codes.size:
+    def students(self, table: Table) -> Table:
+        if not table.codes.size or not self.items:
             return table
-        dropped = np.zeros(len(table), dtype=bool)
-        # Without a column of names, an empty row is a student who answered nothing.
-        if self.identity:
-            nameless = np.flatnonzero(~table.codes[:, self.identity].any(axis=1))
-            blank = table.take(nameless).mapped(cells.is_blank, slice(None), bool)
-            dropped[nameless] = blank.all(axis=1)
-        first = table.codes[np.arange(len(table)), (table.codes != 0).argmax(axis=1)]
-        labels = replace(table, codes=np.column_stack([first, table.codes[:, self.identity]]))
-        kinds = labels.mapped(lambda text: _kind_of(text, table.header), slice(None), object)
-        for row in np.flatnonzero((kinds != "").any(axis=1)).tolist():
-            at = int(np.argmax(kinds[row] != ""))
-            kind, label, texts = kinds[row, at], labels.row(row)[at], table.row(row)
-            if self._is_student(kind, label, texts, table.header):
+        rows, kept = _Rows(table, self.items, self.reading), np.ones(len(table), dtype=bool)
+        given = self.reading.columns.rows
+        suspect = ~rows.plain | np.isin(table.rows, [*given, *table.rows[[0, -1]]])
+        for row in np.flatnonzero(suspect | (table.column(0) == table.name_of(0))).tolist():
+            number, label, texts = int(table.rows[row]), rows.label(row), table.row(row)
+            role, sure = (given[number], True) if number in given else rows.role(row)
+            kept[row] = role == Role.STUDENT
+            if kept[row] or not any(texts):
                 continue
-            if kind == "points":
-                if texts.count(label) > 1:
-                    continue  # a row of units
-                on_top = not self.past_top and dropped[:row].all()
-                kind = "full marks" if on_top else "summary"
-                if on_top:
-                    self.reading.choose(f"full marks from row {table.rows[row]}")
-            if kind == "key":
-                texts[texts.index(label)] = ""
-                if self.rows.get(kind, texts) != texts:
-                    raise InputError(
-                        f"Row {table.rows[row]} is a second key. Put each version of the test "
-                        "in a file of its own, with its own key."
-                    )
-            dropped[row], self.rows[kind] = True, texts
-            why = _SUMMARIES if kind == "summary" else _NOT_STUDENTS
-            self.reading.put_aside(why, [f"{quoted(label)} (row {table.rows[row]})"])
-        self.past_top = True
-        if self.identity:
-            dropped[self._footer(table, dropped)] = True
-        return table.take(~dropped) if dropped.any() else table
+            rows.in_footer |= row > rows.last
+            facts = {"row": number, "cure": Option("roles", f"row {number}=student")}
+            if role == Role.KEY:
+                texts = [text if text != label or len(text) < 3 else "" for text in texts]
+            if self.rows.setdefault(role, texts) != texts and role == Role.KEY:
+                raise InputError(
+                    "Row {row:d} is a second key. Put each version of the test in a file of its "
+                    "own, with its own key. If it is a student, give {cure}.",
+                    **facts,
+                )
+            why = "summary rows" if role == Role.TOTAL else "rows that are not students"
+            self.reading.put_aside(
+                why, [f"{label[:60]!r} (row {number})" if label else f"row {number}"]
+            )
+            if not sure:
+                template = (
+                    "Row {row:d} ({label!r}) was read as '{role}'. If it is a student, give {cure}."
+                )
+                self.reading.warn("doubted-row", template, label=label, role=role, **facts)
+        return table if kept.all() else table.take(kept)
 
-    def _footer(self, table: Table, dropped: Bools) -> list[int]:
-        """Return the last rows, if they are set apart and hold a note or a further statistic."""
-        found: dict[int, str] = {}
-        apart = 0
-        for row in range(len(table) - 1, max(len(table) - _FOOTER_ROWS, 0), -1):
-            texts = list(filter(None, table.row(row)))
-            if not dropped[row]:
-                label = texts[0] if texts else ""
-                is_note = len(texts) == 1 and label.count(" ") >= 2
-                is_statistic = "summary" in self.rows and headings.means(label, _STATISTIC)
-                if headings.plain(label) == "max":
-                    continue
-                if not (is_note or is_statistic):
-                    break
-                found[row] = f"{quoted(label)} (row {table.rows[row]})"
-            if dropped[row] or table.rows[row] > table.rows[row - 1] + 1:
-                apart = row
-        rows = sorted(row for row in found if 0 < apart <= row)
-        self.reading.put_aside(_NOT_STUDENTS, (found[row] for row in rows))
-        return rows
 
-    def _is_student(self, kind: str, label: str, texts: list[str], header: tuple[str, ...]) -> bool:
-        if kind == "header":
-            return texts != list(header)
-        if not self.identity:
-            return kind == "summary" and self.reading.key is not None  # an option may be 'mean'
-        if headings.plain(label) == "max":
-            return True  # until its marks have been seen
+class _Rows:
+    """The evidence about each row of one block. A *plain* row is surely a student's."""
+
+    def __init__(self, table: Table, items: list[int], reading: Reading) -> None:
+        self.table, self.items, self.reading = table, items, reading
+        self.identity = reading.columns.of(Role.STUDENT, Role.NAME)
+        first = table.codes[np.arange(len(table)), (table.codes != 0).argmax(axis=1)]
+        self.labels = replace(table, codes=np.column_stack([first, table.codes[:, self.identity]]))
+        self.said = self.labels.mapped(row_role, slice(None), object)
+        self.named: Bools = np.asarray(table.codes[:, self.identity].any(axis=1)) | (
+            not self.identity
+        )
+        self.points = cells.raw_points(table, items, reading)
+        self.marks = np.where(np.isfinite(self.points), self.points, 0)
+        self.answered = np.asarray((self.points != cells.BLANK).any(axis=1))
+        plain = ~self.said.astype(bool).any(axis=1) & self.named & self.answered
+        self.foreign = _foreign(self.marks, self.marks[plain])
+        strange = self.foreign.mean(axis=1) >= 0.5
+        self.strange = strange & (strange.sum() <= _MOST_STRANGERS)
+        self.plain = plain & ~self.strange
+        self.first = np.flatnonzero(self.plain).min(initial=len(table))
+        self.last = np.flatnonzero(self.plain).max(initial=-1)
+        usual = self.points[self.plain]
+        self.are_choices = (usual == cells.UNREADABLE).sum() > np.isfinite(usual).sum()
+        self.are_marks = not self.are_choices and bool((usual == 0).any())
+        self.in_footer = False  # a row below the last plain one was no student's
+
+    def label(self, row: int) -> str:
+        said = self.said[row].astype(bool)
+        return self.labels.row(row)[int(said.argmax())] if said.any() or self.named[row] else ""
+
+    def role(self, row: int) -> Judged:
+        texts, label = self.table.row(row), self.label(row)
+        if tuple(texts) == self.table.header or re.fullmatch(r"[-=_`]{3,}", label):
+            return Role.IGNORED, True
+        on_top = row <= self.first and not self.reading.register.rows
+        unowned = not self.named[row] or headings.means(label, headings.PERSON)
+        if on_top and unowned and self.answered[row] and (found := self._as_heading(row)):
+            return found
         # Someone with the surname Key also has a first name or an id.
         others = {texts[column] for column in self.identity} - {label, "0"}
-        return any(
-            headings.plain(text) == "max" or not (_kind_of(text, ()) or cells.is_blank(text))
-            for text in others
+        someone = any(
+            headings.means(t, _ALSO_A_NAME) or not (row_role(t) or cells.is_blank(t))
+            for t in others
+        )
+        if (self.strange[row] or not someone) and (found := self._by_label(row, on_top)):
+            return found
+        if not self.answered[row]:
+            note = _SECTION.fullmatch(label) or (self._is_apart(row) and label.count(" ") > 1)
+            alone = sum(map(bool, texts)) == 1 and self.identity
+            return Role.IGNORED if (note and alone) or not self.named[row] else Role.STUDENT, True
+        unusual = self.strange[row] or not (self.named[row] and self.identity)
+        if unusual and self.foreign[row].any() and self._summarises(row):
+            return Role.TOTAL, True
+        fine = {mark for mark in self.marks[row][self.foreign[row]] if mark * 4 % 1}
+        statistic = self.strange[row] and (self.in_footer or len(fine) > 2)
+        return Role.TOTAL if statistic else Role.STUDENT, False
+
+    def _by_label(self, row: int, on_top: bool) -> Judged | None:
+        label, said = self.label(row), next(filter(None, self.said[row]), None)
+        if not said or (not self.identity and self.table.row(row).count(label) > 1):
+            return None  # an option may be 'mean'
+        sure = bool(row_role(label, whole=True)) and not headings.means(label, _ALSO_A_NAME)
+        outside, foreign = not self.first <= row <= self.last, self.foreign[row].any()
+        if said == Role.KEY:
+            labels = {self.label(each) for each in np.nonzero(self.said == Role.KEY)[0].tolist()}
+            rival = labels != {label} or (self.reading.key is not None and not outside)
+            person = label.istitle() and not sure and (self.are_marks or rival)
+            return None if person else (said, sure or not self.are_marks)
+        if said == Role.FULL_MARKS:
+            sums = not on_top and headings.means(label, headings.POINTS)
+            if (sums and (foreign or self._summarises(row))) or (self.in_footer and not sure):
+                return Role.TOTAL, True
+            fits = sure or (outside and self._tops(row, 0.95))
+            return (said, not headings.means(label, "max|mark")) if fits else None
+        if said == Role.TOTAL:
+            strong = any(headings.means(word, headings.AVERAGE) for word in label.split())
+            sure |= strong and (outside or foreign)
+            sure = sure or self.strange[row] or self._is_apart(row) or self._summarises(row)
+        elif self.are_marks:
+            sure |= cells.UNREADABLE in self.points[row]
+        return (said, True) if sure else None
+
+    def _as_heading(self, row: int) -> Judged | None:
+        """Judge a row that stands under the header and names nobody."""
+        texts, said = [self.table.row(row)[column] for column in self.items], self.said[row]
+        if all(map(_OUT_OF.fullmatch, texts)):
+            return Role.FULL_MARKS, True
+        if self.are_choices and self.reading.key is None and max(map(len, texts)) < 4:
+            return None if (self.said == Role.KEY).any() else (Role.KEY, False)
+        if said.astype(bool).any() and self.label(row) not in texts:
+            return None
+        if (self.points[row] == cells.UNREADABLE).mean() >= 0.6 and self.plain.any():
+            return Role.WORDING if len(set(texts)) > len(texts) / 2 else Role.IGNORED, True
+        return (
+            (Role.FULL_MARKS, False) if self._tops(row, 1) and self.marks[row].max() > 1 else None
         )
 
-    def without_further_headers(self, table: Table, columns: list[int]) -> Table:
-        """Take out unlabelled rows of text under the header: item names, wording or units."""
-        while len(table) > 1 and table.header:
-            text = (
-                cells.raw_points(table.take(slice(20)), columns, self.reading) == cells.UNREADABLE
-            )
-            row, number, header = table.row(0), table.rows[0], table.header
-            roles = (*headings.STUDENT_ID, headings.FULL_NAME)
-            someone = any(row[c] and not headings.means(row[c], roles) for c in self.identity)
-            if someone or text[0].sum() < max(2, 0.6 * len(columns)) or text[-1].mean() > 0.5:
-                break
-            above, below = ({line[column] for column in columns} - {""} for line in (header, row))
-            if len(below) > len(above):
-                header = tuple(new or old for new, old in zip(row, header, strict=True))
-                self.reading.choose(f"item names from row {number}")
-            else:
-                if len(below) > len(columns) / 2:
-                    self.rows["wording"] = row
-                self.reading.put_aside("further header rows", [f"row {number}"])
-            table = replace(table.take(slice(1, None)), header=header)
-        return table
+    def _is_apart(self, row: int) -> bool:
+        """Whether a gap or another such row stands between a row and the last student."""
+        gap = (
+            self.table.rows[row] > self.table.rows[row - 1] + 1
+            or not self.table.codes[row - 1].any()
+        )
+        return row > self.last and (self.in_footer or gap)
 
-    def without_bare_maximum(self, table: Table, items: list[int]) -> Table:
-        """Take out a first or last row 'Max' if it tops the rest; otherwise Max is a student."""
-        for row in {0, len(table) - 1} if len(table) > 1 else ():
-            labels = {headings.plain(table.row(row)[column]) for column in self.identity}
-            if labels - {""} != {"max"}:
-                continue
-            marks, number = self._marks(table, items), table.rows[row]
-            if (marks[row] > 0).all() and (marks[row] >= marks).mean() > 0.95:
-                self.rows["full marks"] = table.row(row)
-                self.reading.put_aside(_NOT_STUDENTS, [f"'Max' (row {number})"])
-                self.reading.warn(f"Row {number}, 'Max', was read as full marks, not as a student.")
-                return table.take(np.arange(len(table)) != row)
-        return table
+    def _tops(self, row: int, share: float) -> bool:
+        filled = self.points[row] != cells.BLANK
+        under = (self.marks[row] >= self.marks[self.plain])[:, filled]
+        return bool(
+            filled.any() and self.marks[row][filled].min() > 0 and under.sum() >= share * under.size
+        )
 
-    def without_unlabelled_summary(self, table: Table, items: list[int]) -> Table:
-        """Take out last rows that hold the sums or means of the rows above."""
-        answered = np.isfinite(cells.raw_points(table, items, self.reading))
-        marks, filled = self._marks(table, items), np.flatnonzero(answered.any(axis=1))
-        for count in (2, 1):
-            body, last = filled[:-count], filled[-count:]
-            if len(body) < 4:
-                continue
-            sums = marks[body].sum(axis=0)
-            means = sums / np.maximum(answered[body].sum(axis=0), 1)
-            fits = [
-                (np.abs(marks[last] - summary) <= rounding).all(axis=1)
-                for summary, rounding in ((sums, 0.01), (means, 0.051), (100 * means, 0.51))
-            ]
-            unusual = ~np.isin(marks[last], marks[body]).all(axis=1)
-            if (np.any(fits, axis=0) & unusual).all():
-                self.reading.put_aside(_SUMMARIES, (f"row {n}" for n in table.rows[last]))
-                rows = np.arange(len(table))
-                return table.take(~np.isin(rows, last) if self.identity else rows <= body[-1])
-        return table
-
-    def _marks(self, table: Table, items: list[int]) -> Floats:
-        points = cells.raw_points(table, items, self.reading)
-        return np.where(np.isfinite(points), points, 0)
+    def _summarises(self, row: int) -> bool:
+        above = self.points[:row][self.plain[:row]]
+        return summarises(self.points[row], above, self.points[self.plain])
 
 
-def _kind_of(label: str, header: tuple[str, ...]) -> str:
-    if label and header[:1] == (label,):
-        return "header"
-    if len(label) < 3 or label[-1].isdigit():
-        return ""
-    if re.fullmatch(r"[-=_`]{3,}", label):
-        return "rule"
-    return next((kind for kind, role in _LABELS.items() if headings.means(label, role)), "")
+def _foreign(marks: Floats, usual: Floats) -> Bools:
+    """Say which marks are higher or finer than those that most students have."""
+    if not len(usual):
+        return np.zeros(marks.shape, dtype=bool)
+    high = marks > max(np.quantile(usual.max(axis=1), 0.8, method="lower"), 1)
+    steps = [n for n in (1, 2) if (usual * n % 1 == 0).all(axis=1).mean() >= 0.7]
+    return high | (marks * steps[0] % 1 != 0) if steps else high

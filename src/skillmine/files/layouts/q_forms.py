@@ -1,6 +1,5 @@
 """The forms in which people write down which item needs which skill."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,20 +9,20 @@ import pandas as pd
 
 from skillmine.core.arrays import Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed, quoted
+from skillmine.core.notes import Skill, phrase
 from skillmine.files import headings
-from skillmine.files.cells import BLANK, is_blank, mark, number
+from skillmine.files.cells import BLANK, mark, number
 from skillmine.files.header import read_table, require_even_rows
 from skillmine.files.layouts.log import kc_models
+from skillmine.files.layouts.log_columns import follows, is_long
 from skillmine.files.names import match, spelling
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading
-from skillmine.files.skill_maps import q_of_pairs
+from skillmine.files.skill_maps import q_of_pairs, skills_of
 from skillmine.files.table import Table
 
 _LIKELY_SHEET = r"q|q[ ._-]?matrix|tags|skills|topics|locks"
 _NUMBERED_SKILL = "(skill|kc|attribute|tag|topic)\\d+"
-_OUTSIDE_BRACKETS = r"(?![^(\[]*[)\]])"
 _ABOUT_ITEM = (
     headings.ROW_NUMBER, headings.FULL_MARKS, headings.KEY, *headings.ITEM,
     "id|order|position|page|part|section|level|weight|difficulty|pvalue|dok",
@@ -49,6 +48,9 @@ def read_links(
     table = read_table(_as_table(source), reading, _LIKELY_SHEET, _has_item_and_skill)
     if not len(table) and not (table.header and match(table.header[:1], items)[0] >= 0):
         raise InputError("There is a header but no row under it.")
+
+    if is_long(table.header, reading):
+        table = _beside_answers(table)
 
     def found(names: Iterable[str]) -> int:
         distinct = set(names)
@@ -102,6 +104,17 @@ def read_links(
     return _distinct(Links(links.skills, links.items, links.cells.T) if turned else links)
 
 
+def _beside_answers(table: Table) -> Table:
+    """Keep what a table with a row for each answer says about its items."""
+    header, item = table.header, headings.find(table.header, headings.ITEM) or 0
+    skills = [c for c, heading in enumerate(header) if headings.means(heading, headings.SKILL)]
+    others = (c for c in range(table.width) if not headings.means(header[c], headings.PERSON))
+    kept = [item, *(skills or (c for c in others if c != item and follows(table, c, item)))]
+    codes, rows = np.unique(table.codes[:, kept], axis=0, return_index=True)
+    kept_table = Table(codes, table.texts, table.rows[rows], tuple(header[c] for c in kept))
+    return kept_table.take(np.argsort(rows))
+
+
 def _as_table(source: Source) -> Source:
     """Turn {item: skills} and [(item, skill), ...] into a list with headings."""
     if isinstance(source, Mapping | pd.Series):
@@ -152,7 +165,9 @@ def _from_table(table: Table, label: int | None, flags: Ints, reading: Reading) 
     table, flags = table.take(rows), flags[rows]
     names = [name for name, kept in zip(names, rows, strict=False) if kept]
     if "" in names:
-        raise InputError(f"Row {table.rows[names.index('')]} has no name. Name it, or delete it.")
+        raise InputError(
+            "Row {row} has no name. Name it, or delete it.", row=table.rows[names.index("")]
+        )
     columns, text = [], []
     for column in range(table.width):
         stray, heading = flags[:, column] == _STRAY, table.header[column] if table.header else ""
@@ -170,32 +185,32 @@ def _from_table(table: Table, label: int | None, flags: Ints, reading: Reading) 
             text.append(table.name_of(column))
         elif stray.any():
             raise InputError(
-                f"{table.place(int(stray.argmax()), column)}, where 0 or 1 belongs. Put 1 if the "
-                "item needs the skill, and 0 or nothing if it does not."
+                "{place}, where 0 or 1 belongs. Put 1 if the item needs the skill, and 0 or "
+                "nothing if it does not.",
+                place=table.place(int(stray.argmax()), column),
             )
         elif not heading and any(table.header[1:]):
             raise InputError(
-                f"{table.place(int(filled.argmax()), column)}, which has no heading. "
-                "Name it, or delete it."
+                "{place}, which has no heading. Name it, or delete it.",
+                place=table.place(int(filled.argmax()), column),
             )
         else:
             columns.append(column)
-    if text:
-        reading.warn(f"Left out of Q for not holding 0 or 1: {listed(map(quoted, text))}.")
+    reading.warn("not-skills", "Left out of Q for not holding 0 or 1: {names!r}.", names=text)
     across = [table.header[column] for column in columns] if table.header else []
     return Links(names, across if any(across) else [], flags[:, columns])
 
 
 def _distinct(links: Links) -> Links:
     if twice := [name for name, count in Counter(links.skills).items() if count > 1]:
-        raise InputError(f"The skill {listed(map(quoted, twice))} appears twice. Rename or merge.")
+        raise InputError("The skill {twice!r} appears twice. Rename or merge.", twice=twice)
     if len(set(links.items)) == len(links.items):
         return links
     first: dict[str, int] = {}
     for row, item in enumerate(links.items):
         if (links.cells[first.setdefault(item, row)] != links.cells[row]).any():
             raise InputError(
-                f"The item {quoted(item)} appears twice, with different skills. Keep one."
+                "The item {item!r} appears twice, with different skills. Keep one.", item=item
             )
     return Links(list(first), links.skills, links.cells[list(first.values())])
 
@@ -211,18 +226,28 @@ def _from_list(table: Table, label: int, reading: Reading, blank_is_name: bool) 
         raise InputError("There is only one column. Give the columns item and skill.")
     if "" in names and not blank_is_name:
         raise InputError(
-            f"Row {table.rows[names.index('')]} has no item. Name it, or delete the row."
+            "Row {row} has no item. Name it, or delete the row.", row=table.rows[names.index("")]
         )
-    cells = table.texts[table.codes[:, columns]]
-    several = not kc_models(table.header) and (
-        blank_is_name or (len(set(names)) == len(names) and len(columns) == 1)
+    ending = "~~" * bool(kc_models(table.header))  # DataShop joins skills in no other way
+    ids = table.column(
+        headings.find(table.header, headings.SKILL[1], columns) if len(columns) == 1 else None
     )
-    split = _splits(set(cells.ravel()), several, reading)
-    pairs = [
-        (name, skill)
-        for name, row in zip(names, cells, strict=True)
-        for skill in [each for text in row for each in split[text]] or [""] * blank_is_name
+    tags = [
+        (n, text + ending, key)
+        for c in columns
+        for n, text, key in zip(names, table.column(c), ids, strict=True)
     ]
+    typed = blank_is_name or (len(set(names)) == len(names) and len(columns) == 1)
+    order = {name: at for at, name in enumerate(dict.fromkeys(names))}
+    pairs = (
+        sorted(skills_of(tags, reading, typed=typed), key=lambda pair: order[pair[0]])
+        if len(columns) > 1
+        else skills_of(tags, reading, typed=typed)
+    )
+    if blank_is_name:
+        pairs += [
+            (n, "") for n, row in zip(names, table.codes[:, columns], strict=True) if not row.any()
+        ]
     q = q_of_pairs(_one_spelling(pairs, reading), pd.Index(list(dict.fromkeys(names)), dtype=str))
     return Links(list(q.index), list(q.columns), q.to_numpy())
 
@@ -233,7 +258,9 @@ def _skill_columns(table: Table, label: int, reading: Reading) -> list[int]:
     if models := kc_models(header):
         name, columns = next(iter(models.items()))
         if len(models) > 1:
-            reading.warn(f"Q has several KC models, and the first was read: '{name}'.")
+            reading.warn(
+                "kc-models", "Q has several KC models, and the first was read: {name!r}.", name=name
+            )
         return columns
     best = headings.find(header, (*headings.SKILL, _NUMBERED_SKILL), [label])
     if best is None:
@@ -241,7 +268,8 @@ def _skill_columns(table: Table, label: int, reading: Reading) -> list[int]:
         if len([column for column in filled if header[column]]) > 1:
             raise InputError(
                 "This is neither a table of 0 and 1 nor a list with a column called skill. "
-                f"Its columns are {listed(header)}. Rename the one that names the skills."
+                "Its columns are {header}. Rename the one that names the skills.",
+                header=header,
             )
         return filled
 
@@ -254,38 +282,14 @@ def _skill_columns(table: Table, label: int, reading: Reading) -> list[int]:
         for c in others
         if stem(c) == stem(best) or (c > best and not any(header[best + 1 : c + 1]))
     ]
-    if rivals := [
-        header[c] for c in others if c not in columns and headings.means(header[c], headings.SKILL)
-    ]:
-        reading.warn(
-            f"Q's skills are those in '{header[best]}', not {listed(map(quoted, rivals))}."
-        )
+    rivals = [
+        h
+        for c, h in enumerate(header)
+        if c not in columns and headings.means(h, headings.SKILL[::2])
+    ]
+    template = "Q's skills are those in {column!r}, not {rivals!r}."
+    reading.warn("rival-skills", template, column=header[best], rivals=rivals)
     return columns
-
-
-def _splits(texts: set[str], several: bool, reading: Reading) -> dict[str, list[str]]:
-    """Return the skills in each cell. Where items have a row for each skill, only ~~ splits."""
-
-    def pieces(text: str, separator: str) -> list[str]:
-        return [piece.strip() for piece in re.split(separator, text) if not is_blank(piece.strip())]
-
-    if not several or any("~~" in text for text in texts):
-        return {text: pieces(text, "~~") for text in texts}
-    split = {text: pieces(text, f"[;|]{_OUTSIDE_BRACKETS}") for text in texts}
-    if any(len(skills) > 1 for skills in split.values()):
-        return split
-    # A comma may belong to a name. It separates if one of the pieces occurs elsewhere.
-    split = {text: pieces(text, f",{_OUTSIDE_BRACKETS}") for text in texts}
-    uses = Counter(piece.casefold() for skills in split.values() for piece in skills)
-    whole = sorted(
-        t for t, s in split.items() if len(s) > 1 and all(uses[p.casefold()] == 1 for p in s)
-    )
-    if whole:
-        reading.warn(
-            f"Read as one skill each: {listed(map(quoted, whole))}. To give an item several "
-            "skills, separate them with a semicolon."
-        )
-    return split | {text: [text] for text in whole}
 
 
 def _one_spelling(pairs: list[tuple[str, str]], reading: Reading) -> list[tuple[str, str]]:
@@ -295,6 +299,7 @@ def _one_spelling(pairs: list[tuple[str, str]], reading: Reading) -> list[tuple[
         skill: commonest.setdefault(spelling(skill) if len(skill) > 2 else skill, skill)
         for skill, _ in Counter(skill for _, skill in pairs).most_common()
     }
-    if changed := [f"{quoted(old)} as {quoted(new)}" for old, new in usual.items() if old != new]:
-        reading.warn(f"Some skills are spelt almost alike, so Q was read with {listed(changed)}.")
+    changed = [phrase("{a!r} as {b!r}", a=a, b=Skill(b)) for a, b in usual.items() if a != b]
+    template = "Some skills are spelt almost alike, so Q was read with {changed}."
+    reading.warn("respelt-skills", template, changed=changed)
     return [(item, usual[skill]) for item, skill in pairs]

@@ -1,121 +1,128 @@
-"""Tables with a row for each sitting of a test: who sat it, and which sitting counts."""
+"""Tables with a row for each sitting of a test, and which sitting counts."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from skillmine.core.arrays import Floats, Ints
+from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.errors import InputError
-from skillmine.core.words import counted, listed, quoted
-from skillmine.files.background import background_of
-from skillmine.files.cells import BLANK, is_blank
-from skillmine.files.entries import Block, Entries
+from skillmine.core.notes import Command, Item, Option, Student
+from skillmine.files import headings
+from skillmine.files.background import note_background
+from skillmine.files.cells import BLANK, is_blank, mark
+from skillmine.files.entries import Entries
+from skillmine.files.layouts.students import students_of
+from skillmine.files.layouts.sums import agreement
+from skillmine.files.options import Attempt
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table, made_distinct
 from skillmine.files.times import read_times
+
+_ADDS_POINTS = ".*(total|sum|gesamt).*|(raw)?(score|marks?|points)(outof\\d+)?"  # unlike a grade
 
 
 @dataclass(kw_only=True, eq=False)
 class Sittings:
+    """The reading's columns say who sat each, in which order, and with what total."""
+
     table: Table
     items: Sequence[str]
     points: Floats  # row x item, BLANK or UNSEEN where there are none
-    ids: Sequence[str] = ()  # each row's; rows with one id are attempts by one student
-    names: Sequence[str] = ()  # each row's; shown in place of the id
     out_of: Floats | None = None  # row x item
     full_marks: Sequence[float] = ()
     wording: Sequence[str] = ()
-    time_columns: Sequence[int | None] = ()  # the first that is present puts attempts in order
-    newest_first: bool = False
     chosen: Ints | None = None  # row x item, the options as positions in the table's texts
     keys: Sequence[str] = ()
-    names_beside: Sequence[str] = ()  # each row's, where its id is what is shown
+    columns: Sequence[Sequence[int]] = ()  # an export's, for each item
+    repeats: bool = False  # every row is an attempt, so one name is one student
+    newest_first: bool = False
 
-    def block(self, reading: Reading, roll: "Roll | None" = None) -> Block:
-        students, student = self._students(reading, roll or Roll())
-        points = self.points
-        background = background_of(self.table, student, students, reading)
-        names = {
-            students[at]: name for at, name in zip(student, self.names_beside, strict=False) if name
-        }
+    def entries(self, reading: Reading) -> Entries:
+        register, is_first = reading.register, not reading.register.rows
+        students, student = students_of(self.table, reading, repeats=self.repeats)
+        if is_first:
+            self._compare_totals(students, student, reading)
         rows: Ints = np.arange(len(student))
         if len(students) < len(rows):
             rows = self._counted_rows(students, student, reading)
-            student, order = pd.factorize(student[rows])
-            students, points = [students[each] for each in order], points[rows]
-        if reading.blank == "wrong":
-            points = np.where(points == BLANK, 0, points)
-        row, item = np.nonzero(np.isfinite(points))
-        items = self._items(reading)
-        return Block(
-            students,
-            items,
-            Entries(
-                student[row].astype(np.int32),
-                item.astype(np.int32),
-                points[row, item].astype(np.float32),
-                None if self.out_of is None else self.out_of[rows[row], item].astype(np.float32),
-                option=None if self.chosen is None else self.chosen[rows[row], item],
-            ),
-            options=list(self.table.texts) if self.chosen is not None else (),
-            keys=dict(zip(items, self.keys, strict=False)),
-            names=names,
-            background=background,
-            full_marks=dict(zip(items, self.full_marks, strict=False)),
-            wording=dict(zip(items, self.wording, strict=False)),
+        numbers = register.students.of([students[each] for each in student[rows]])
+        note_background(
+            self.table.take(rows),
+            numbers,
+            reading,
+            names=not reading.from_platform and bool(reading.columns.of(Role.STUDENT)),
         )
-
-    def _items(self, reading: Reading) -> list[str]:
         items = made_distinct(self.items)
-        if renamed := [new for new, old in zip(items, self.items, strict=True) if new != old]:
-            reading.warn(
-                "Some items share a name, so the later ones were numbered: "
-                f"{listed(map(quoted, renamed))}."
+        reading.warn(
+            "same-names",
+            "Some items share a name, so the later ones were numbered: {items!r}.",
+            items=[Item(new) for new, old in zip(items, self.items, strict=True) if new != old],
+        )
+        register.describe(items, self.full_marks, self.wording, self.keys)
+        kept, places = self._kept(items, reading), np.full(len(items), -1, dtype=np.int32)
+        places[kept] = register.items.of([item for item, k in zip(items, kept, strict=True) if k])
+        points = self.points[rows].astype(np.float32, copy=False)
+        if reading.option("blank") == "wrong":
+            points[points == BLANK] = 0
+        row, item = np.nonzero(np.isfinite(points) & kept)
+        entries = Entries(numbers[row], places[item], points[row, item])
+        if self.out_of is not None:
+            entries.out_of = self.out_of[rows[row], item].astype(np.float32)
+        if self.chosen is not None:
+            entries.option = register.options.of_cells(
+                self.chosen[rows[row], item], self.table.texts
             )
-        return items
+        return entries
 
-    def _students(self, reading: Reading, roll: "Roll") -> tuple[list[str], Ints]:
-        count, start = len(self.points), roll.rows
-        roll.rows += count
-        if not self.ids and not self.names:
-            return [str(start + row + 1) for row in range(count)], np.arange(count)
-        people: dict[tuple[str, str, int], int] = {}
-        student = np.empty(count, dtype=int)
-        pairs = zip(self.ids or [""] * count, self.names or [""] * count, strict=True)
-        for row, (key, name) in enumerate(pairs):
-            # Namesakes are as likely as attempts, unless the user has spoken of attempts.
-            alone = not key and not (name and reading.attempt)
-            student[row] = people.setdefault((key, name, row if alone else -1), len(people))
-        shared = Counter(name for _, name, _ in people)
-        labels = [
-            f"{name} ({key})" if name and key and shared[name] > 1 else name or key
-            for key, name, _ in people
-        ]
-        namesakes, nameless = [], []
-        for position, (_, _, row) in enumerate(people):
-            if not labels[position]:
-                labels[position] = f"row {self.table.rows[row]}"
-                nameless.append(labels[position])
-            elif row >= 0:
-                roll.names[labels[position]] += 1
-                if (nth := roll.names[labels[position]]) > 1:
-                    labels[position] += f" ({nth})"
-                    namesakes.append(labels[position])
-        if namesakes:
-            reading.warn(
-                "Some rows share a name and have no id, and were kept as different students: "
-                f"{listed(map(quoted, namesakes))}. If they are attempts, give --attempt first."
+    def _kept(self, items: list[str], reading: Reading) -> Bools:
+        """Drop an export's items that the user ignores, by their column or by their name."""
+        columns = reading.columns
+        kept = np.array([item not in columns.unknown for item in items], dtype=bool)
+        reading.put_aside("ignored items", (item for item in items if item in columns.unknown))
+        for at, own in enumerate(self.columns):
+            kept[at] &= all(
+                columns.roles.get(c, (Role.ITEM,))[0] in (Role.ITEM, Role.CHOICE) for c in own
             )
-        if nameless:
-            reading.warn(f"Students with no name are called by their row: {listed(nameless)}.")
-        return made_distinct(labels), student
+            for role, column in zip((Role.ITEM, Role.CHOICE), own, strict=False):
+                columns.give(role if kept[at] else Role.IGNORED, [column], Evidence.EXPORT)
+        return kept
+
+    def _compare_totals(self, students: list[str], student: Ints, reading: Reading) -> None:
+        """Warn where no total in the file follows from the marks, as after most misreadings."""
+        columns, answered = reading.columns, np.isfinite(self.points)
+        totals = columns.of(Role.TOTAL)
+        if not reading.from_platform:
+            adds = [c for c in totals if headings.means(columns.header[c], _ADDS_POINTS)]
+            totals = [] if columns.given(Role.IGNORED) else adds
+        worth = np.nan_to_num(self.full_marks, nan=1) if len(self.full_marks) else 1
+        points = np.where(answered, self.points, 0)
+        sums = (
+            points if self.out_of is None else np.where(self.out_of == 0, points * worth, points)
+        ).sum(axis=1)
+        differ = {}
+        for column in totals:
+            stated = self.table.mapped(lambda text: mark(text)[0], column, float)
+            rows = np.flatnonzero(np.isfinite(stated) & answered.any(axis=1))
+            differ[column] = rows[~agreement(stated[rows], sums[rows])]
+            if columns.roles[column][1] == Evidence.SUM and len(differ[column]) > len(rows) / 10:
+                return  # a subtotal
+        if differ:
+            column = min(differ, key=lambda column: len(differ[column]))
+            reading.warn(
+                "totals-differ",
+                "The total under {column!r} differs from the sum of the marks that were read, for "
+                "{students:#student}: {students:3}. A question may be left out, misread, marked "
+                "otherwise or worth more. {read} shows what was read.",
+                column=columns.name(column),
+                students=Student.each(students[each] for each in student[differ[column]]),
+                read=Command("read"),
+            )
 
     def _counted_rows(self, students: list[str], student: Ints, reading: Reading) -> Ints:
         """Count one whole sitting for each student, never answers from several."""
-        attempt, answered = reading.attempt or "first", np.isfinite(self.points)
+        attempt, answered = Attempt(reading.option("attempt", "first")), np.isfinite(self.points)
         order = (
             self._in_order(reading)
             if attempt != "best"
@@ -128,56 +135,57 @@ class Sittings:
         rows = np.sort(order[np.unique(student[order], return_index=True)[1]])
         others = np.setdiff1d(order, rows)
         who = [students[each] for each in student[others]]
-        numbers = self.table.rows[others]
-        reading.put_aside("other attempts", map("{} (row {})".format, who, numbers))
+        reading.put_aside("other attempts", map("{} (row {})".format, who, self.table.rows[others]))
         reading.repeats += int(answered[others].sum())
-        reading.choose(f"the {attempt} attempt counts")
-        if not reading.attempt:
-            reading.warn(
-                f"{counted(len(set(who)), 'student')} had more than one row, and the first "
-                f"attempt counts: {listed(dict.fromkeys(who))}. See --attempt."
-            )
+        reading.choose("the {attempt} attempt counts", attempt=attempt)
+        reading.warn(
+            "attempts",
+            "{students:#student} had more than one row, and the first attempt counts: {students}. "
+            "See {cure}.",
+            students=() if reading.option("attempt") else Student.each(dict.fromkeys(who)),
+            cure=Option("attempt"),
+        )
         return rows
 
     def _in_order(self, reading: Reading) -> Ints:
         rows = np.arange(len(self.points))[:: -1 if self.newest_first else 1]
-        for column in self.time_columns:
-            if column is not None:
-                try:
-                    times = read_times(self.table, [column], reading)
-                except InputError as error:
-                    reading.warn(f"Attempts were taken in the order of the rows. {error}")
-                    break
-                return rows[np.argsort(times[rows], kind="stable")]
+        columns = reading.columns
+        numbered = [
+            c for c in columns.of(Role.ORDER) if headings.means(columns.header[c], headings.ATTEMPT)
+        ]
+        for column in (columns.given(Role.ORDER) or numbered or columns.of(Role.ORDER))[:1]:
+            try:
+                return rows[
+                    np.argsort(read_times(self.table, [column], reading)[rows], kind="stable")
+                ]
+            except InputError as error:
+                template = "Attempts were taken in the order of the rows. {cause}"
+                reading.warn("unread-times", template, cause=error.note)
         return rows
-
-
-@dataclass
-class Roll:
-    """What the earlier blocks of a file have held."""
-
-    rows: int = 0
-    names: Counter[str] = field(default_factory=Counter)
 
 
 def of_one_version(table: Table, column: int, reading: Reading) -> Table:
     """Keep one version of a test, since a column may hold another question in each."""
-    versions = table.column(column)
+    versions, wanted = table.column(column), reading.option("key_version")
     found = sorted({version for version in versions if not is_blank(version)})
-    if reading.key_version is None:
+    if wanted is None:
         if len(found) > 1:
             raise InputError(
-                f"'{table.name_of(column)}' mixes the versions {listed(found)}, so one column may "
-                f"hold different questions. Give --key-version {found[0]} to read one version, "
-                "or --key-version all if the questions are in the same order in all."
+                "{column!r} mixes the versions {found}, so one column may hold different "
+                "questions. Give {one} to read one version, or {every} if the questions are in "
+                "the same order in all.",
+                column=table.name_of(column),
+                found=found,
+                one=Option("key_version", found[0]),
+                every=Option("key_version", "all"),
             )
         return table
-    wanted = str(reading.key_version)
-    if wanted == "all":
+    if (wanted := str(wanted)) == "all":
         reading.choose("versions are pooled")
         return table
     if wanted not in found:
-        raise InputError(f"There is no version '{wanted}'. Choose from {listed(found)}.")
-    reading.choose(f"version {wanted} only")
+        template = "There is no version {wanted!r}. Give {cure} one of {found:or}."
+        raise InputError(template, wanted=wanted, cure=Option("key_version"), found=found)
+    reading.choose("version {version} only", version=wanted)
     reading.put_aside("rows of other versions", table.rows[versions != wanted])
     return table.take(versions == wanted)

@@ -1,15 +1,15 @@
 """SciPy sparse matrices: a stored entry is an answer, and a stored 0 a wrong one."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from skillmine.core.errors import InputError
+from skillmine.core.notes import Option, phrase
 from skillmine.core.responses import numbered
 from skillmine.files import limits
 from skillmine.files.cells import number
-from skillmine.files.entries import Block, Entries
+from skillmine.files.entries import Entries
 from skillmine.files.reading import Reading
 
 
@@ -17,18 +17,21 @@ def is_sparse(source: Any) -> bool:
     return type(source).__module__.startswith("scipy.sparse")
 
 
-def read_sparse(source: Any, reading: Reading) -> Iterator[Block]:
-    reading.format, reading.layout = "sparse matrix", "its stored entries are the answers"
+def read_sparse(source: Any, reading: Reading) -> Entries:
+    reading.format, reading.layout = (
+        phrase("sparse matrix"),
+        phrase("its stored entries are the answers"),
+    )
     if source.ndim != 2 or reading.key is not None:
         raise InputError("A sparse matrix must be student x item, and hold marks.")
-    matrix = (source.T if reading.items_in_rows else source).tocoo()
+    matrix = (source.T if reading.option("items_in_rows") else source).tocoo()
     height, width = matrix.shape
     limits.require_within(width, limits.MOST_ITEMS, "items", "Check which way round it is.")
     limits.require_within(height, limits.MOST_CELLS // 10, "students", "Give a part of it.")
     student, item, points = matrix.row, matrix.col, matrix.data.astype(np.float32)
     if np.isinf(points).any():
         raise InputError("The matrix holds an infinite value, which is not a mark.")
-    if reading.blank == "wrong":
+    if reading.option("blank") == "wrong":
         limits.require_within(height * width, limits.MOST_CELLS, "cells", "Give a part of it.")
         unstored = np.ones((height, width), dtype=bool)
         unstored[student, item] = False
@@ -38,9 +41,13 @@ def read_sparse(source: Any, reading: Reading) -> Iterator[Block]:
     elif len(points) < height * width and not (points == 0).any():
         raise InputError(
             "The matrix stores no 0, so wrong answers cannot be told from unseen items. Store "
-            "wrong answers as explicit zeros, or give blank='wrong' if everyone saw every item."
+            "wrong answers as explicit zeros, or give {cure} if everyone saw every item.",
+            cure=Option("blank", "wrong"),
         )
-    entries = Entries(student.astype(np.int32), item.astype(np.int32), points)
-    answered = ~np.isnan(points) & ~np.isin(points, [number(code) for code in reading.missing])
-    names = list(numbered("", height)), list(numbered("item", width))
-    yield Block(*names, entries.take(answered), named_items=False)
+    coded = points.copy()
+    for code, worth in reading.codes.items():
+        coded[points == number(code)] = worth
+    reading.register.students.of(list(numbered("", height)))
+    reading.register.items.of(list(numbered("item", width)))
+    reading.register.named_items = False
+    return Entries(student.astype(np.int32), item.astype(np.int32), coded).take(~np.isnan(coded))

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed, quoted
+from skillmine.core.notes import Option, phrase
 from skillmine.files import cells, headings
-from skillmine.files.entries import Block
+from skillmine.files.codes import settle_codes
+from skillmine.files.entries import Entries
 from skillmine.files.header import require_even_rows, with_header
 from skillmine.files.item_files import scored
-from skillmine.files.layouts.columns import Identity, identity_of, item_columns, other_columns
+from skillmine.files.layouts.candidates import Candidates
+from skillmine.files.layouts.columns import background_role, cast_students
 from skillmine.files.layouts.margins import Margins
-from skillmine.files.layouts.sittings import Roll, Sittings, of_one_version
+from skillmine.files.layouts.sittings import Sittings, of_one_version
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Sheet, Table
 
 # Only after a short label, since a question's own wording may end in "6 / 2".
@@ -25,47 +28,59 @@ _POINTS_IN_HEADING = re.compile(
     r"|[(\[](?:(?:/|max\.?:?|out of) ?([\d.,]+)|([\d.,]+) ?(?:pts?|points?|marks?|p)\.?)[)\]])",
     re.IGNORECASE,
 )
+_QUESTION_NUMBER = f"(q|{headings.QUESTION})\\d+[a-z]?"
 
 
-@dataclass
-class _Items:
-    columns: list[int]
-    keys: list[str] = field(default_factory=list)  # empty where the cells are marks
-    full_marks: list[float] = field(default_factory=list)
-
-
-def read_wide(sheet: Sheet, reading: Reading) -> Iterator[Block]:
-    reading.layout = "a row for each item" if reading.items_in_rows else "a row for each student"
-    sheet = _turned(sheet, reading) if reading.items_in_rows else sheet
-    body = Margins([], Reading()).without_labelled(sheet.first)
-    identity = identity_of(body if len(body) else sheet.first, reading)
-    margins, roll = Margins(identity.columns, reading), Roll()
-    first = margins.without_labelled(sheet.first)
-    require_even_rows(first, reading)
-    columns = other_columns(first, identity, reading)
-    if reading.key is not None or "key" in margins.rows:
-        items = _keyed_items(first, columns, margins, sheet, reading)
+def read_wide(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
+    columns, first = reading.columns, sheet.first
+    reading.layout = phrase("a row for each item" if first.turned else "a row for each student")
+    cast_students(first, reading)
+    _doubt_the_way_round(first, reading)
+    margins = Margins(Candidates(first, reading).likely(), reading)
+    require_even_rows(first := margins.students(first), reading)
+    if Role.KEY in margins.rows and reading.key is None:
+        reading.choose("scored with the key row")
     else:
-        first = margins.without_further_headers(first, columns)
-        items = _Items(item_columns(first, columns, reading))
-        if sheet.is_one_block():
-            first = margins.without_unlabelled_summary(first, items.columns)
-    later = (block.under(first.header) if first.header else block for block in sheet.rest)
-    for table in chain([first], map(margins.without_labelled, later)):
-        sittings = _sittings(table, identity, items, margins, reading)
-        block = sittings.block(reading, roll)
-        skills = zip(block.items, margins.cells("skills", items.columns), strict=False)
-        yield replace(
-            block,
-            wording={
-                name: sheet.wording.get(name) or block.wording.get(name, "") for name in block.items
-            },
-            tags={"skills": [(item, skill) for item, skill in skills if skill]},
-            named_items=any(first.header[c] for c in items.columns) if first.header else False,
-        )
+        settle_codes(first, margins.items, reading)
+    if Role.KEY in margins.rows:
+        reading.forget("key")
+    stated: list[float] = []
+    if reading.key is not None or Role.KEY in margins.rows:
+        items, keys, stated = _keyed_items(first, margins, sheet.wording, reading)
+    else:
+        full = enumerate(margins.full_marks([*range(first.width)]))
+        Candidates(first, reading).cast([column for column, marks in full if 0 < marks < np.inf])
+        items, keys = sorted(columns.of(Role.ITEM)), []
+    names, in_headings = _names_and_points(first, items)
+    full_marks = margins.full_marks(items) or stated or in_headings
+    if cells.UNREADABLE in full_marks:
+        at = full_marks.index(cells.UNREADABLE)
+        template = "The row of full marks has {cell!r} under {item!r}. Give a number of points."
+        raise InputError(template, cell=margins.cells(Role.FULL_MARKS, items)[at], item=names[at])
+    reading.register.named_items = any(columns.header[column] for column in items)
+    wording = margins.cells(Role.WORDING, items) or [sheet.wording.get(n, "") for n in names]
+    for table in chain([first], map(margins.students, islice(sheet.blocks(), 1, None))):
+        table = _checked_versions(table, bool(keys), reading)
+        if keys:
+            points = scored(table.codes[:, items], table.texts, np.arange(len(keys)), keys, reading)
+            out_of = np.zeros_like(points)
+        else:
+            points, out_of = cells.read_marks(table, items, reading)
+        yield Sittings(
+            table=table,
+            items=names,
+            points=points,
+            out_of=None if np.isnan(out_of).all() else out_of,
+            full_marks=full_marks,
+            wording=wording,
+            chosen=table.codes[:, items] if keys else None,
+            keys=keys,
+        ).entries(reading)
+    skills = zip(reading.register.items, margins.cells(Role.SKILL, items), strict=False)
+    reading.register.tags["skills"] = dict.fromkeys((item, skill, "") for item, skill in skills)
 
 
-def _turned(sheet: Sheet, reading: Reading) -> Sheet:
+def turned(sheet: Sheet, reading: Reading) -> Sheet:
     require_even_rows(sheet.first, reading)
     table = sheet.whole()
     label = headings.find(table.header[:3], headings.ITEM)
@@ -73,72 +88,60 @@ def _turned(sheet: Sheet, reading: Reading) -> Sheet:
         label = 0
     if label is None:
         return with_header(Sheet(table.transposed()), reading, lambda _: False)
-    turned = table.filled().transposed()
+    across = table.filled().transposed()
     students = "student" if any(table.header[label + 1 :]) else ""
-    header = [students, *turned.row(label)[1:]]
-    return Sheet(turned.take(slice(label + 1, None)).under(header), headed=True)
+    header = [students, *across.row(label)[1:]]
+    return Sheet(across.take(slice(label + 1, None)).under(header), headed=True)
+
+
+def _doubt_the_way_round(table: Table, reading: Reading) -> None:
+    columns, down = reading.columns, [text for text in table.column(0)[:200] if text]
+    known = [
+        c for c in columns.of(Role.STUDENT, Role.NAME) if columns.roles[c][1] != Evidence.CELLS
+    ]
+    if table.turned or not any(table.header[1:]) or known or 0 in columns.given(*Role) or not down:
+        return
+    corner, *across = table.header
+    cures = {"turn": Option("items_in_rows"), "keep": Option("student_column", table.name_of(0))}
+    asked = np.mean([headings.means(t, _QUESTION_NUMBER) or t.endswith("?") for t in down]) > 0.6
+    if headings.means(corner, headings.ITEM[:2]) or (asked and len(set(down)) == len(down)):
+        raise InputError(
+            "The first column has {labels:3}, so the rows look like items, not students. Give "
+            "{turn} if each column is a student, or {keep} if each row is. If each row is one "
+            "answer, name the columns student, item and correct. If this is a Q-matrix, give the "
+            "answers first.",
+            labels=[text for text in (corner, *down) if text],
+            **cures,
+        )
+    people = np.mean([text.istitle() and not re.search(r"\d", text) for text in across]) > 0.8
+    worded = np.mean([bool(re.search(r"\d|( .*){3}", text)) for text in down]) > 0.8
+    if not corner and people and (worded or len(across) > len(down)):
+        template = "{names:3} were read as items. If they are students, give {turn}."
+        reading.warn("sideways", template, names=across, turn=cures["turn"])
 
 
 def _keyed_items(
-    table: Table, columns: list[int], margins: Margins, sheet: Sheet, reading: Reading
-) -> _Items:
-    key = reading.key
-    listed_in_key = set(key.names if key else ())
-    columns = [
-        c
-        for c in columns
-        if table.name_of(c) in listed_in_key or not headings.means(table.name_of(c), headings.TOTAL)
-    ]
+    table: Table, margins: Margins, wording: dict[str, str], reading: Reading
+) -> tuple[list[int], list[str], list[float]]:
+    """Return the columns that have a key, their right options and their full marks."""
+    columns, key, full_marks = reading.columns, reading.key, list[float]()
+    for column in columns.of(Role.TOTAL, Role.WEIGHT) if key else ():
+        if columns.header[column] in key.names and column not in columns.given(*Role):
+            del columns.roles[column]
+    free = sorted([*columns.free(), *columns.of(Role.ITEM)])
     if key is None:
-        columns = [column for column in columns if margins.rows["key"][column]]
-        if not columns:
+        items = [column for column in free if margins.rows[Role.KEY][column]]
+        if not (keys := margins.cells(Role.KEY, items)):
             raise InputError("The key row is empty. Fill in the right options, or delete it.")
-        keys = margins.cells("key", columns)
-        reading.choose("scored with the key row")
-        return _Items(columns, keys)
-    names = [table.name_of(column) for column in columns]
-    key = key if table.header else replace(key, names=[])
-    kept, keys, full_marks = key.for_columns(table, columns, names, sheet.wording, reading)
-    return _Items([columns[at] for at in kept], keys, full_marks)
-
-
-def _sittings(
-    table: Table, identity: Identity, items: _Items, margins: Margins, reading: Reading
-) -> Sittings:
-    columns = items.columns
-    skipped = [*columns, *(headings.named(table.header, name) for name in reading.ignore)]
-    attempt, time, version = (
-        headings.find(table.header, role, skipped)
-        for role in (headings.ATTEMPT, headings.TIME[:2], headings.VERSION)
-    )
-    if version is not None:
-        table = _checked_versions(table, version, bool(items.keys), reading)
-    if items.keys:
-        chosen, keys = table.codes[:, columns], np.arange(len(columns))
-        points = scored(chosen, list(table.texts), keys, items.keys, reading)
-        out_of = np.zeros_like(points)
     else:
-        table = margins.without_bare_maximum(table, columns)
-        points = cells.read_points(table, columns, reading)
-        out_of = cells.read_out_of(table, columns)
-    names, in_headings = _names_and_points(table, columns)
-    ids, people = _people(table, identity, attempt is not None)
-    return Sittings(
-        table=table,
-        items=names,
-        points=points,
-        ids=ids,
-        names=people,
-        out_of=None if np.isnan(out_of).all() else out_of,
-        full_marks=margins.full_marks(columns, names) or items.full_marks or in_headings,
-        wording=margins.cells("wording", columns),
-        time_columns=(attempt, time),
-        chosen=table.codes[:, columns] if items.keys else None,
-        keys=items.keys,
-        names_beside=table.joined(*identity.names)
-        if identity.id is not None and identity.names
-        else (),
-    )
+        key = key if table.header else replace(key, names=[])
+        names = [table.name_of(column) for column in free]
+        kept, keys, full_marks = key.for_columns(table, free, names, wording, reading)
+        items = [free[at] for at in kept]
+    columns.give(Role.ITEM, items, Evidence.KEYED)
+    for column in columns.free():
+        columns.give(background_role(table, column), [column], Evidence.UNKEYED)
+    return items, keys, full_marks
 
 
 def _names_and_points(table: Table, columns: list[int]) -> tuple[list[str], list[float]]:
@@ -156,31 +159,17 @@ def _names_and_points(table: Table, columns: list[int]) -> tuple[list[str], list
     return names, points
 
 
-def _checked_versions(table: Table, column: int, keyed: bool, reading: Reading) -> Table:
-    if keyed or reading.key_version is not None or "key" in table.header[column].casefold():
-        return of_one_version(table, column, reading)
-    if len(versions := [text for text in table.distinct(column)[1] if text]) > 1:
-        reading.warn(
-            f"'{table.header[column]}' has the values {listed(sorted(versions))}. Each column is "
-            "taken to be the same question in all; if it is not, choose one with --key-version."
-        )
-    return table
-
-
-def _people(table: Table, identity: Identity, attempts: bool) -> tuple[list[str], list[str]]:
-    """Return ids and names. A plain sheet's ids are shown, as they lead back to its rows."""
-    names = table.joined(*identity.names) if identity.names else []
-    if identity.id is None:
-        return names if attempts else [], names
-    ids = table.joined(identity.id)
-    if not names:
-        return ids, []
-    owner: dict[str, str] = {}
-    for key, name in zip(ids, names, strict=True):
-        other = owner.setdefault(key, name) if key and name else name
-        if other != name and headings.plain(other) != headings.plain(name):
-            raise InputError(
-                f"The id {quoted(key)} belongs to both {quoted(other)} and {quoted(name)}. "
-                "Correct it, or name another column with --student-column."
+def _checked_versions(table: Table, keyed: bool, reading: Reading) -> Table:
+    for column in reading.columns.of(Role.VERSION)[:1]:
+        if keyed or reading.option("key_version") or "key" in table.name_of(column).casefold():
+            return of_one_version(table, column, reading)
+        if len(versions := sorted(filter(None, table.distinct(column)[1]))) > 1:
+            reading.warn(
+                "versions",
+                "{column!r} has the values {versions}. Each column is taken to be the same "
+                "question in all; if it is not, choose one with {cure}.",
+                column=table.name_of(column),
+                versions=versions,
+                cure=Option("key_version"),
             )
-    return ids, ["" if key else name for key, name in zip(ids, names, strict=True)]
+    return table

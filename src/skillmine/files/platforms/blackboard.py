@@ -7,20 +7,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed, quoted
+from skillmine.core.notes import Item
 from skillmine.files.cells import BLANK, UNSEEN, number, read_points
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.platforms import _common as common
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table, made_distinct, tidy
 
-NAME = "Blackboard results"
 _PARTS = ("Question", "Answer", "Possible Points", "Auto Score", "Manual Score")
 _TAG = re.compile(r"</?(?:p|div|span|br|b|i|u|em|strong|font)\b[^<>]*>", re.IGNORECASE)
 
 
-def matches(header: Sequence[str]) -> bool:
-    return bool(_slots(header)) or {"Username", *_PARTS} <= set(header)
+def layout(header: Sequence[str]) -> str | None:
+    return "Blackboard results" if _slots(header) or {"Username", *_PARTS} <= set(header) else None
 
 
 def read(table: Table, reading: Reading) -> Sittings:
@@ -32,7 +32,15 @@ def read(table: Table, reading: Reading) -> Sittings:
     questions, answers, possible, automatic, manual = map(
         list, zip(*_slots(table.header), strict=True)
     )
-    common.set_aside_details(table.header[: max(min(questions) - 1, 0)], reading)
+    reading.columns.take(Role.STUDENT, "username")
+    reading.columns.take_names()
+    for role, columns in (
+        (Role.ITEM, questions),
+        (Role.CHOICE, answers),
+        (Role.FULL_MARKS, possible),
+        (Role.MARK, automatic + manual),
+    ):
+        reading.columns.give(role, columns, Evidence.EXPORT)
     table = table.rewritten(lambda text: "" if text == "<Unanswered>" else text)
     unmarked = table.rewritten(
         lambda text: "" if text.casefold() in ("needs grading", "in progress") else text
@@ -57,12 +65,9 @@ def read(table: Table, reading: Reading) -> Sittings:
             if line[slot] and name != line[slot]
         }
         places[row, slots] = [items.setdefault(name, len(items)) for name in names]
-    if alike:
-        reading.warn(
-            "Questions with the same text were told apart by their order: "
-            f"{listed(map(quoted, alike))}."
-        )
-    reading.put_aside("questions that carry no points", filter(None, texts[worth == 0]))
+    template = "Questions with the same text were told apart by their order: {items!r}."
+    reading.warn("same-names", template, items=Item.each(alike))
+    reading.put_aside(common.NO_POINTS, filter(None, texts[worth == 0]))
     points, out_of = np.full((2, len(table), len(items)), UNSEEN)
     asked = places >= 0
     cells = np.nonzero(asked)[0], places[asked]
@@ -72,8 +77,6 @@ def read(table: Table, reading: Reading) -> Sittings:
     return Sittings(
         chosen=chosen,
         table=table,
-        ids=common.column_called(table, "username"),
-        names=common.names_in(table),
         items=list(items),
         wording=list(items),
         points=points,
@@ -83,8 +86,5 @@ def read(table: Table, reading: Reading) -> Sittings:
 
 def _slots(header: Sequence[str]) -> list[tuple[int, ...]]:
     """Return the five columns of each numbered slot."""
-    parts = [
-        {each[1]: column for column, each in common.columns_like(header, rf"{part} (\d+)").items()}
-        for part in _PARTS
-    ]
+    parts = [common.numbered(header, rf"{part} (\d+)") for part in _PARTS]
     return [tuple(part[n] for part in parts) for n in parts[0] if all(n in part for part in parts)]

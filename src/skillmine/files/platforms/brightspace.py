@@ -4,28 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skillmine.files import headings
 from skillmine.files.cells import UNSEEN, number, read_points
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.platforms import _common as common
 from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table
 
-NAME = "Brightspace attempt details"
 _NEEDED = ("Username", "Attempt #", "Q #", "Q Text", "Score", "Out Of")
 
 
-def matches(header: Sequence[str]) -> bool:
-    return set(_NEEDED) <= set(header)
+def layout(header: Sequence[str]) -> str | None:
+    return "Brightspace attempt details" if set(_NEEDED) <= set(header) else None
 
 
 def read(table: Table, reading: Reading) -> Sittings:
     user, attempt, slot, text, score, full = map(table.header.index, _NEEDED)
-    common.set_aside_details(
-        [heading for heading in table.header if heading not in _NEEDED], reading
-    )
+    roles = (Role.STUDENT, Role.ORDER, Role.ITEM, Role.MARK, Role.FULL_MARKS)
+    for role, column in zip(roles, (user, attempt, text, score, full), strict=True):
+        reading.columns.give(role, [column], Evidence.EXPORT)
+    reading.columns.take_names()
     worth = table.mapped(number, full, float) > 0
-    reading.put_aside("questions that carry no points", table.column(text)[~worth])
+    reading.put_aside(common.NO_POINTS, table.column(text)[~worth])
     table = table.take(worth)
     sitting, _ = table.distinct(user, attempt, joiner="\n")
     # Numbers change where questions are shuffled, so go by the text unless it is repeated.
@@ -42,11 +42,8 @@ def read(table: Table, reading: Reading) -> Sittings:
     out_of[sitting, item] = table.mapped(number, full, float)
     return Sittings(
         table=rows,
-        ids=rows.joined(user),
-        names=common.names_in(rows),
         items=items,
         wording=items,
         points=points,
         out_of=out_of,
-        time_columns=[headings.find(table.header, headings.ATTEMPT)],
     )

@@ -1,0 +1,185 @@
+"""Which columns of a wide sheet are items, on evidence.
+
+A column is an item if its cells are marks, its heading is like its neighbours', and it is not a
+sum or mean of others. A total or a row of full marks that counts it will do for the heading.
+"""
+
+import numpy as np
+
+from skillmine.core.arrays import Bools
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Option
+from skillmine.files.cells import UNREADABLE, is_word, raw_points
+from skillmine.files.layouts import series
+from skillmine.files.layouts.columns import ENOUGH_ROWS, background_role
+from skillmine.files.layouts.sums import sums_among
+from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
+from skillmine.files.scale import CODES
+from skillmine.files.table import Table
+
+_MOST_POINTS = 25  # a question is rarely worth more
+
+
+class Candidates:
+    """The columns that have no other role yet. Each array has an entry for each."""
+
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self.table, self.reading, roles = table, reading, reading.columns
+        self.columns = np.array(sorted([*roles.free(), *roles.of(Role.ITEM)]), dtype=int)
+        self.names = [roles.header[column] for column in self.columns]
+        points = raw_points(table, list(self.columns), reading)
+        read = np.isfinite(points)
+        self.marks, self.count = np.where(read, points, 0).astype(float), read.sum(axis=0)
+        self.text = (points == UNREADABLE).sum(axis=0) > self.count
+        self.least = np.where(read, points, np.inf).min(axis=0, initial=np.inf)
+        self.top = np.where(np.isin(self.marks, list(CODES)), 1, self.marks).max(axis=0, initial=0)
+        # Marks move in thirds, quarters or tenths; weights and measurements do not.
+        steps = [np.abs(self.marks - np.round(self.marks * n) / n) < 0.006 for n in (3, 4, 10)]
+        self.measured = (~np.any(steps, axis=0)).sum(axis=0) > np.maximum(self.count / 3, 1)
+        self.series = series.series_in(self.names)
+        self.alone = ~self._mask([at for among in self.series.values() for at in among])
+        self.main = self._main_series()
+
+    def likely(self) -> list[int]:
+        """Return the columns that most surely hold answers."""
+        usual = self.text == (2 * self.text.sum() > len(self.text))
+        return self.columns[self.main if self.main.any() else usual].tolist()
+
+    def cast(self, stated: list[int]) -> None:
+        """Give each a role. A row of full marks has a number in the `stated` columns."""
+        roles = self.reading.columns
+        self._require_marks()
+        totals = self._totals()
+        for column in totals.keys() - set(roles.given(*Role)):
+            roles.roles[column] = Role.TOTAL, Evidence.SUM
+        usable = ~self.text & ~np.isin(self.columns, list(totals))
+        like, asks = self._like_the_rest(usable)
+        counted = np.isin(self.columns, [column for run in totals.values() for column in run])
+        if counted.sum() >= 2 / 3 * like.sum():  # the total is that of the whole test
+            like &= counted | asks | ~self.alone | (self.top == 0)
+        counted = usable & (counted & (self.top > 0) | np.isin(self.columns, stated))
+        self._require_headings(like | counted, usable)
+        roles.give(Role.ITEM, self.columns[like].tolist(), Evidence.LIKE)
+        roles.give(Role.ITEM, self.columns[counted].tolist(), Evidence.COUNTED)
+        left, not_marks = np.isin(self.columns, roles.free()), self.text | self.measured
+        for column, unread in zip(self.columns[left].tolist(), not_marks[left], strict=True):
+            why = Evidence.NOT_MARKS if unread else Evidence.UNLIKE
+            roles.give(background_role(self.table, column), [column], why)
+        doubted = left & (self.main | _between(like) | (self.count > 0) & ~not_marks)
+        if names := [roles.name(column) for column in self.columns[doubted]]:
+            self.reading.warn(
+                "doubted-columns",
+                "Set aside, for a heading or cells unlike the items': {columns!r}. If one is a "
+                "question, say so, as in {cure}.",
+                columns=names,
+                cure=Option("roles", f"{names[0]}=item"),
+            )
+
+    def _main_series(self) -> Bools:
+        """Find the series that is most like a test, unless the items are named by words."""
+
+        def likeness(name: str) -> float:
+            among = self.series[name]
+            if self.text[among].mean() > 0.5:
+                return 1 / 4
+            if self.measured[among].mean() > 0.5 or np.median(self.top[among]) > _MOST_POINTS:
+                return 1 / 1000
+            return 1 / 10 if series.NOT_MARKS.search(name) or self.least[among].min() > 0 else 1
+
+        best = max(
+            self.series, key=lambda name: likeness(name) * len(self.series[name]), default=""
+        )
+        numbered = sum(len(among) for name, among in self.series.items() if likeness(name) > 0.01)
+        worded = (self.alone & ~self.text & ~self.measured).sum()
+        leads = numbered >= (
+            min(worded / 2, 4) if series.are_questions(best) else min(3 * worded, 8)
+        )
+        return self._mask(self.series.get(best, [])) & leads
+
+    def _like_the_rest(self, usable: Bools) -> tuple[Bools, Bools]:
+        """Say which columns are like the items, and which headings read as questions."""
+        asks = np.array([series.asks(name) for name in self.names], dtype=bool)
+        core = usable & self.main if (usable & self.main).any() else usable
+        if not core.any():
+            return core, asks
+        fits = usable & (~self.measured | (self.measured[core].mean() > 0.1))
+        # Beside the items stand ages, ratings and yes-or-no notes under any heading.
+        top = np.median(self.top[core])
+        odd = (self.count > 0) & (self.least > top + 1) | (self.top > max(4 * top, _MOST_POINTS))
+        worded = self.table.mapped(is_word, self.columns, bool).sum(axis=0) > self.count / 2
+        odd |= worded & (worded[core].mean() < 0.25)
+        from_one = (self.least > 0) & (self.top > 1) & ((self.least[core] <= 0).mean() > 0.5)
+        odd |= from_one & ((self.top[core] <= 1).mean() > 0.8)
+        odd &= len(self.table) >= ENOUGH_ROWS
+        if not self.main.any():
+            like = fits & (~odd | asks | _between(fits & ~odd))
+            # Background stands among the columns about the student, before the first question.
+            about = self.reading.columns.of(Role.STUDENT, Role.NAME, Role.GROUP)
+            middle = np.median(self.columns[core])
+            early = self.columns < max((column for column in about if column < middle), default=0)
+            return like & ~(early & ((like & early).sum() < like.sum() / 3)), asks
+        like = fits & self.main
+        for name, among in self.series.items():
+            beside = self.top[among].max() > 1 or len(among) >= self.main.sum()
+            if not (self.main[among[0]] or (beside and series.NOT_MARKS.search(name))):
+                rated = from_one[among].all() and self.count[among].sum() >= 20
+                like[among] = fits[among] & (asks[among] | (odd[among].mean() <= 0.5 and not rated))
+        shapes = {series.shape(self.names[at]) for at in np.flatnonzero(like)}
+        shaped = np.array([series.shape(name) in shapes for name in self.names])
+        placed = np.maximum.accumulate(like) | shaped & (np.char.str_len(self.names) > 3)
+        return like | fits & self.alone & placed & (asks | ~odd & (shaped | _between(like))), asks
+
+    def _totals(self) -> dict[int, list[int]]:
+        """Return the columns that add up others, and those others."""
+        named = self.reading.columns.of(Role.TOTAL)
+        stated = np.nan_to_num(raw_points(self.table, named, self.reading), posinf=0, neginf=0)
+        # A series such as 'Topic 1' and 'Topic 2' may share out the total among its columns.
+        shared = [a for a in self.series.values() if not self.main[a[0]] and self.top[a].min() > 1]
+        values = np.c_[self.marks, stated, *(self.marks[:, among].sum(axis=1) for among in shared)]
+        owners = [[column] for column in (*self.columns.tolist(), *named)]
+        owners += [self.columns[among].tolist() for among in shared]
+        trusted = self.main & ~np.isin(self.names, list(series.parents(self.names)))
+        parts = np.flatnonzero(~self.text & (self.main | ~self.measured))
+        return {
+            column: self.columns[run].tolist()
+            for at, run in sums_among(values, parts, set(np.flatnonzero(trusted))).items()
+            if len(owners[at]) == 1 or self.main[run].mean() > 0.5
+            for column in owners[at]
+            if column not in self.reading.columns.of(Role.ITEM)
+        }
+
+    def _require_marks(self) -> None:
+        among = self.main | ~self.main.any()
+        last = self.columns[among & self.text][-2:].tolist()
+        few = all(len(self.table.distinct(column)[1]) <= 12 for column in last)
+        if len(last) > 1 and self.text[among].mean() > (0.5 if few else 0.99):
+            row = int(np.argmax(raw_points(self.table, last, self.reading)[:, -1] == UNREADABLE))
+            raise InputError(
+                "{place}, and most columns hold text like it, not marks. If these are the options "
+                "that students chose, give {key}, or add a row labelled 'key'. If they stand for "
+                "right and wrong, say how, as in {codes}.",
+                place=self.table.place(row, last[-1]),
+                key=Option("key", "FILE"),
+                codes=Option("codes", "R=1,W=0"),
+            )
+
+    def _require_headings(self, items: Bools, usable: Bools) -> None:
+        """Marks under no heading, among the items or just after, may have been pushed sideways."""
+        near = _between(items) | np.r_[False, items[:-1]] & (self.table.widths is not None)
+        for column in self.columns[near & usable & (self.count > 0)].tolist():
+            unheaded = not self.reading.columns.header[column] and any(self.table.header[1:])
+            if unheaded and column not in self.reading.columns.roles:
+                raise InputError(
+                    "{place}, which has no heading. Name the column, or give {cure}. In a CSV "
+                    'file, put quotation marks around a decimal comma, as in "0,5".',
+                    place=self.table.place(int(np.argmax(self.table.codes[:, column] > 0)), column),
+                    cure=Option("ignore", self.table.name_of(column)),
+                )
+
+    def _mask(self, among: list[int]) -> Bools:
+        return np.isin(np.arange(len(self.columns)), among)
+
+
+def _between(chosen: Bools) -> Bools:
+    return np.maximum.accumulate(chosen) & np.maximum.accumulate(chosen[::-1])[::-1]

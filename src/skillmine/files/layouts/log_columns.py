@@ -1,0 +1,232 @@
+"""Telling a table with a row for each answer, and the role of each of its columns."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Option, phrase
+from skillmine.files import cells, headings
+from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
+from skillmine.files.table import Table
+
+_STUDENT = (
+    headings.STUDENT_ID[0], headings.STUDENT_ID[2], headings.FULL_NAME, headings.LAST_NAME,
+    headings.STUDENT_ID[1], "subject",
+)  # fmt: skip
+_ITEM = (*headings.ITEM, f".+{headings.QUESTION}(id|name)")
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[/.]\d\d?[/.]\d{2,4}\b.*")
+_WIDEST = 500
+
+
+def is_long(header: Sequence[str], reading: Reading) -> bool:
+    if len(header) > _WIDEST:
+        return False
+    if wanted := reading.option("item_column") or reading.option("mark_column"):
+        return headings.plain(str(wanted)) in map(headings.plain, header)
+    student = headings.find(header, _STUDENT)
+    item = headings.find(header, headings.ITEM)
+    mark = headings.find(header, (*headings.MARK, headings.CHOICE))
+    return None not in (item, mark) and (
+        student is not None or bool(reading.option("student_column"))
+    )
+
+
+def looks_long(table: Table) -> bool:
+    """Tell a table in which students and items both repeat, whatever its headings."""
+    table, header = table.filled(), table.header
+    if not 3 <= table.width <= 100 or len(table) < 6:
+        return False
+    student, item = headings.find(header, _STUDENT), headings.find(header, _ITEM)
+    if student is not None and item is None and table.width > 3:
+        # Unlike attempts at a test, the rows have one column of marks and no numbered ones.
+        numbered = sum(bool(re.search(r"\d", heading)) for heading in header)
+        mark = headings.find(header, headings.MARK if table.width <= 6 else headings.MARK[0])
+        repeats = len(table.distinct(student)[1]) <= len(table) / 3
+        return repeats and mark is not None and numbered < 2
+    if table.width > 3 and student is None:
+        return False
+    counts, named = [], []
+    for column in (0, 1) if None in (student, item) else (student, item):
+        texts = table.distinct(column)[1]
+        counts.append(len(texts))
+        words = np.mean([cells.mark(text)[0] == cells.UNREADABLE for text in texts]) > 0.5
+        skill = bool(header) and headings.means(header[column or 0], (*headings.SKILL, ".+id"))
+        named.append(words or skill or len(texts) > 11 or column in (student, item))
+    return all(named) and min(counts) > 1 and max(counts) <= len(table) / 2
+
+
+def cast_log(
+    table: Table, kc_columns: list[int], reading: Reading
+) -> tuple[list[int], int, list[tuple[int, ...]], list[int]]:
+    """Return the columns of the item, the mark, skills (with their ids), and a Q-matrix's."""
+    columns, header = reading.columns, reading.columns.header
+    chosen: list[tuple[int, ...]] = [(column,) for column in columns.given(Role.SKILL)]
+    columns.give(Role.SKILL, kc_columns, Evidence.HEADING)
+    _cast_student(table, reading)
+    item = columns.take(Role.ITEM, *_ITEM)
+    if item is not None and headings.plain(header[item]).startswith("problem"):
+        columns.take(Role.ITEM, "step(name|id)?")
+    mark, choice = (
+        columns.take(Role.MARK, *headings.MARK),
+        columns.take(Role.CHOICE, headings.CHOICE),
+    )
+    if mark is None or (
+        reading.key is not None and "key" not in reading.remembered and not columns.given(Role.MARK)
+    ):
+        mark = mark if choice is None else choice
+    if choice is not None:
+        columns.take(Role.KEY, headings.KEY)
+    columns.take(Role.FULL_MARKS, headings.FULL_MARKS)
+    columns.take(Role.WORDING, f"(?!label|title|description){headings.WORDING}", "question")
+    skill = columns.take(Role.SKILL, *headings.SKILL)
+    if not chosen and skill is not None:
+        stem = re.sub("s?(name|id|code)?s?$", "", headings.plain(header[skill]))
+        pair = [columns.take(Role.SKILL, f"{stem}s?{end}s?") for end in ("(name)?", "(id|code)")]
+        chosen = [tuple(c for c in pair if c is not None) or (skill,)]
+    _cast_order(table, reading)
+    if item is None and chosen and len(columns.of(Role.STUDENT)) and mark is not None:
+        template = (
+            "No column names the question, so each skill is one item. If one does, give {cure}."
+        )
+        reading.warn("no-items", template, cure=Option("item_column", "NAME"))
+        items = [chosen[0][-1]]
+    else:
+        items = columns.of(Role.ITEM)
+    student, item, mark = _by_cells(
+        table, [next(iter(columns.of(Role.STUDENT)), None), next(iter(items), None), mark], reading
+    )
+    for column in columns.free():
+        if headings.means(header[column], (headings.CLASS, headings.BACKGROUND)) and follows(
+            table, column, student
+        ):
+            columns.give(Role.GROUP, [column], Evidence.HEADING)
+    return (
+        items or [item],
+        mark,
+        chosen,
+        [] if chosen or kc_columns else _q_columns(table, item, reading),
+    )
+
+
+def _cast_student(table: Table, reading: Reading) -> None:
+    columns = reading.columns
+    student = columns.take(Role.STUDENT, *_STUDENT)
+    if student is not None and not columns.given(Role.STUDENT):
+        if headings.means(columns.header[student], headings.LAST_NAME):
+            columns.take(Role.STUDENT, headings.FIRST_NAME)
+            columns.roles[student] = columns.roles.pop(student)  # the surname comes last
+        # Where names are fewer than ids, but not by far, some students share a name.
+        key = headings.find(columns.header, headings.STUDENT_ID[1], columns.roles)
+        names = len(table.distinct(*columns.of(Role.STUDENT))[1])
+        is_name = not headings.means(columns.header[student], headings.STUDENT_ID)
+        if (
+            is_name
+            and key is not None
+            and names < len(table.distinct(key)[1]) < min(2 * names, len(table))
+        ):
+            columns.roles |= dict.fromkeys(columns.of(Role.STUDENT), (Role.NAME, Evidence.HEADING))
+            columns.give(Role.STUDENT, [key], Evidence.CELLS)
+    if student is not None:
+        columns.take_names(
+            [
+                c
+                for c in columns.free()
+                if headings.means(columns.header[c], headings.PERSON) and follows(table, c, student)
+            ]
+        )
+
+
+def _cast_order(table: Table, reading: Reading) -> None:
+    columns, (stamp, *others) = reading.columns, headings.TIME
+    if columns.take(Role.ORDER, stamp) is not None:
+        return
+    date, time, order = (headings.find(columns.header, role, columns.roles) for role in others)
+    if time is not None and np.isfinite(values := table.mapped(cells.number, time, float)).any():
+        time = time if date is None and order is None else None
+        unsorted = np.nanmax(values) < 1e5 and (np.diff(values) < 0).mean() > 0.3
+        reading.may_be_duration = time is not None and bool(unsorted)
+    columns.give(
+        Role.ORDER, [order] if date is None and time is None else [date, time], Evidence.HEADING
+    )
+    for column in [] if columns.of(Role.ORDER) else columns.free():
+        dated = all(_DATE.fullmatch(text) for text in table.column(column)[:20] if text)
+        steady = any(follows(table, column, c) for c in columns.of(Role.STUDENT, Role.ITEM))
+        if dated and table.codes[:20, column].any() and not steady:
+            return columns.give(Role.ORDER, [column], Evidence.CELLS)
+    # An attempt's number orders it only among the attempts at the same item.
+    if not columns.of(Role.ORDER) and reading.option("attempt") != "all":
+        columns.take(Role.ORDER, headings.ATTEMPT)
+
+
+def _by_cells(table: Table, found: list[int | None], reading: Reading) -> list[int]:
+    """Fill in the columns of the student, the item and the mark that no heading names."""
+    columns, guesses = reading.columns, []
+    for at, role in enumerate((Role.STUDENT, Role.ITEM, Role.MARK)):
+        if found[at] is not None:
+            continue
+        free = columns.free()
+        if len(free) == found.count(None):
+            free = free[:1]
+        elif role == Role.MARK:
+            free = [
+                c
+                for c in free
+                if _is_flag(table, c) and not any(follows(table, c, o) for o in found[:2])
+            ]
+        elif role == Role.ITEM:
+            free = [
+                c
+                for c in free
+                if 2 < len(table.distinct(c)[1]) <= len(table) / 2
+                and not follows(table, c, found[0])
+            ]
+            free = [
+                c for c in free if headings.means(columns.header[c], ".*(id|name|code)")
+            ] or free
+        cure = Option(f"{role}_column", "NAME")
+        if len(free) != 1:
+            raise InputError(
+                "Each row looks like one answer, but no heading says which column is the {role}. "
+                "Name it with {cure}. The columns are {header:12}.",
+                role=role,
+                cure=cure,
+                header=map(columns.name, range(table.width)),
+            )
+        found[at] = free[0]
+        columns.give(role, free, Evidence.CELLS)
+        guesses.append(
+            phrase(
+                "{column!r} as the {role} (see {cure})",
+                column=columns.name(free[0]),
+                role=role,
+                cure=cure,
+            )
+        )
+    reading.warn(
+        "guessed-columns", "Each row was read as one answer, with {guesses}.", guesses=guesses
+    )
+    return [column for column in found if column is not None]
+
+
+def _q_columns(table: Table, item: int, reading: Reading) -> list[int]:
+    """Find columns of 0 and 1 that go with the item, and between them give most items a skill."""
+    flags = [c for c in reading.columns.free() if _is_flag(table, c) and follows(table, c, item)]
+    covered = (table.mapped(cells.number, flags, float) == 1).any(axis=1).mean()
+    if len(flags) < 2 or covered < 0.8 or len(table) < 2 * len(table.distinct(item)[1]):
+        return []
+    reading.columns.give(Role.SKILL, flags, Evidence.CELLS)
+    return flags
+
+
+def _is_flag(table: Table, column: int) -> bool:
+    texts = [text for text in table.distinct(column)[1] if not cells.is_blank(text)]
+    return 0 < len(texts) < 5 and all(cells.mark(text)[0] in (0, 1) for text in texts)
+
+
+def follows(table: Table, column: int, other: int | None) -> bool:
+    """Whether the cell in `other` settles that in `column`."""
+    codes = table.codes[:, [column, column if other is None else other]].astype(np.int64)
+    return len(np.unique(codes[:, 0] << 32 | codes[:, 1])) == len(np.unique(codes[:, 1]))

@@ -1,0 +1,160 @@
+"""Answers as one string for each student, as scanners and national exams write them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Option, phrase
+from skillmine.files import cells, headings
+from skillmine.files.background import note_background
+from skillmine.files.codes import settle_codes
+from skillmine.files.entries import Entries
+from skillmine.files.item_files import scored
+from skillmine.files.layouts.columns import background_role, cast_students
+from skillmine.files.layouts.students import students_of
+from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
+from skillmine.files.table import Sheet, Table
+
+_STRING = re.compile(r"(?i)[a-hx9.*_?# -]{5,}|[tfvyn.*_? -]{5,}|[0-589.*_? -]{5,}|[012x.*_ -]{5,}")
+
+
+def string_columns(table: Table, reading: Reading) -> list[int]:
+    """Return the columns whose cells are equally long runs of a few symbols, unlike ids."""
+    table, found, marks = table.take(slice(500)), [], 0
+    for column in reading.columns.free() if table.width < 300 else ():
+        texts = [text for text in table.column(column) if not cells.is_blank(text)]
+        length = int(np.bincount([0, *map(len, texts)]).argmax() or len(max(texts, default="")))
+        marks += set(texts) <= {"0", "1"} and len(set(texts)) > 1
+        full = [text for text in texts if len(text) == length and _STRING.fullmatch(text)]
+        if (
+            len(full) < 0.4 * len(texts)
+            or not full
+            or np.mean([bool(_STRING.fullmatch(t)) for t in texts]) < 0.8
+        ):
+            continue
+        symbols = {symbol for text in full for symbol in text if symbol.isalnum()}
+        varied = np.mean([len(set(place)) > 1 for place in zip(*full, strict=True)])
+        named = headings.means(reading.columns.header[column], (*headings.PERSON, *headings.TIME))
+        letters = any(map(str.isalpha, symbols))
+        if not named and 1 < len(symbols) <= 7 + letters and (varied > 0.7 or len(set(full)) < 30):
+            found.append((column, letters and length >= 8, varied > 0.7))
+    # Beside columns of marks, such a run is an id or a code.
+    found = [each for each in found if each[1] or marks < 3]
+    return [column for column, _, _ in found] if any(varied for _, _, varied in found) else []
+
+
+def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator[Entries]:
+    reading.layout = phrase("a string of answers for each student")
+    columns, register, first = reading.columns, reading.register, sheet.first
+    length = {c: max(map(len, first.distinct(c)[1])) for c in strings}
+    for column in strings:
+        few = len(first.distinct(column)[1]) <= len(first) / 4
+        if few or headings.means(columns.header[column], f".*({headings.KEY}).*"):
+            columns.give(Role.KEY, [column], Evidence.CELLS)
+    spare = columns.of(Role.KEY)
+    answers = [column for column in strings if column not in spare]
+    columns.give(Role.ITEM, answers, Evidence.CELLS)
+    keys = {}  # for each column of answers, that of its key
+    for column in answers:
+        keys[column] = min(
+            spare, key=lambda c: abs(length.get(c, 0) - length[column]), default=None
+        )
+        spare = [other for other in spare if other != keys[column]]
+    cast_students(first, reading)
+    for column in columns.free():
+        columns.give(background_role(first, column), [column], Evidence.UNUSED)
+    register.named_items = len(answers) > 1
+    key_row, versions = None, dict[tuple[int, str], int]()
+    for table in sheet.blocks():
+        table = table.filled()
+        if not register.rows and (row := _key_row(table, answers, reading)) is not None:
+            key_row, table = table.row(row), table.take(np.arange(len(table)) != row)
+        students, student = students_of(table, reading)
+        student = register.students.of(students)[student]
+        note_background(table, student, reading, names=bool(columns.of(Role.STUDENT)))
+        for column in answers:
+            stem = f"{columns.name(column)} " if len(answers) > 1 else "item"
+            version, texts = table.distinct(keys[column])
+            for at, key in enumerate(texts):
+                rows = np.flatnonzero((version == at) & (table.codes[:, column] != 0))
+                key = key or (key_row[column] if key_row else "")
+                if not len(rows):
+                    continue
+                nth = versions.setdefault((column, key), 1 + sum(c == column for c, _ in versions))
+                ending = f" v{nth}" * (nth > 1 and reading.option("key_version") != "all")
+                names = [f"{stem}{n + 1}{ending}" for n in range(len(key) or length[column])]
+                yield _entries(table.take(rows), column, student[rows], names, key, reading)
+    if len(versions) > len(answers) and reading.option("key_version") != "all":
+        reading.warn(
+            "versions",
+            "There are several keys, so each version's questions were kept as items of their own. "
+            "If the questions are in the same order in all, give {cure}.",
+            cure=Option("key_version", "all"),
+        )
+
+
+def _key_row(table: Table, answers: list[int], reading: Reading) -> int | None:
+    """Find the row that is labelled as the key, or a first row of choices that names nobody."""
+    others = [column for column in range(table.width) if column not in answers]
+    labels = table.take(slice(500)).mapped(lambda text: text.strip("0"), others, object)
+    rows = [r for r, row in enumerate(labels) if any(headings.means(t, headings.KEY) for t in row)]
+    if set("".join(table.row(0)[column] for column in answers)) <= set("01.- "):
+        return None
+    if not rows and len(labels) > 1 and not labels[0].any() and labels[1].any():
+        rows = [0] if reading.key is None and not reading.columns.of(Role.KEY) else []
+        template = "Row {rows} names nobody, and was read as the key. If it is not, give {cure}."
+        reading.warn("doubted-row", template, rows=table.rows[rows], cure=Option("key", "FILE"))
+    if rows:
+        reading.forget("key")
+        reading.choose("scored with the key in row {row}", row=table.rows[rows[0]])
+    return rows[0] if rows else None
+
+
+def _entries(
+    table: Table, column: int, student: np.ndarray, items: list[str], key: str, reading: Reading
+) -> Entries:
+    texts, register = table.column(column), reading.register
+    lengths = np.array([len(text) for text in texts])
+    # A spreadsheet reads 0110 as the number 110.
+    as_numbers = (lengths < len(items)).any() and all(re.fullmatch("0|1[01]*", t) for t in texts)
+    if (lengths > len(items)).any():
+        template = "{place}, which is longer than the {count} answers of the key or the first rows."
+        raise InputError(
+            template, place=table.place(int(lengths.argmax()), column), count=len(items)
+        )
+    reading.warn(
+        "short-strings",
+        "Some strings are shorter than the rest, and were taken to have lost "
+        + ("their leading zeros" if as_numbers else "blanks at the end")
+        + ": rows {rows}.",
+        rows=table.rows[lengths < len(items)],
+    )
+    padded = [t.zfill(len(items)) if as_numbers else t.ljust(len(items)) for t in texts]
+    symbols = np.array([list(text.replace("_", " ")) for text in padded], dtype=object)
+    table, every = (
+        replace(Table.of_array(symbols, table.rows), header=tuple(items)),
+        [*range(len(items))],
+    )
+    if not register.answers:
+        settle_codes(table, every, reading)
+    keys = list(key)
+    if reading.key is not None:
+        named = reading.key if register.named_items else replace(reading.key, names=[])
+        every, keys, _ = named.for_columns(table, every, items, {}, reading)
+        items = [items[at] for at in every]
+    if keys:
+        points = scored(table.codes[:, every], table.texts, np.arange(len(keys)), keys, reading)
+    else:
+        points = cells.read_points(table, every, reading)
+    register.describe(items, keys=keys)
+    if reading.option("blank") == "wrong":
+        points[points == cells.BLANK] = 0
+    row, item = np.nonzero(np.isfinite(points))
+    entries = Entries(student[row], register.items.of(items)[item], points[row, item])
+    if keys:
+        entries.option = register.options.of_cells(table.codes[:, every][row, item], table.texts)
+    return entries

@@ -1,0 +1,69 @@
+"""Finding the columns and rows that only add up others."""
+
+from collections.abc import Container
+
+import numpy as np
+
+from skillmine.core.arrays import Bools, Floats, Ints
+
+_MOST_ROWS, _MOST_PARTS = 200, 400
+
+
+def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int, Ints]:
+    """Return each column that is a multiple of the sum of a run of `parts`, and that run.
+
+    A small class matches by luck, so a `trusted` column needs far longer odds against luck.
+    """
+    values, found = values[:_MOST_ROWS], dict[int, Ints]()
+    several = [c for c in range(values.shape[1]) if len(np.unique(values[:, c])) > 2]
+    if len(parts) > _MOST_PARTS:  # only the whole test is tried, and only on the other columns
+        several = [column for column in several if column not in trusted]
+    waiting = sorted(several, key=lambda column: values[:, column].sum())
+    for column in [*waiting, *waiting]:  # a total shows once the subtotals within it are out
+        if column in found:
+            continue
+        others = parts[~np.isin(parts, [column, *found])]
+        if len(others) < 2:
+            continue
+        run = (
+            others
+            if len(parts) > _MOST_PARTS
+            else others[_best_run(values[:, others], values[:, column])]
+        )
+        hit = agreement(values[:, column], values[:, run].sum(axis=1))
+        shares = np.unique(values[:, column], return_counts=True)[1] / len(values)
+        luck = hit.sum() * np.log((shares**2).sum()) + (~hit).sum() * np.log(len(hit))
+        agreeing, odds = (1, 1e-5) if column in trusted else (0.9, 0.01)
+        if hit.mean() >= agreeing and luck < np.log(odds / len(others)):
+            found[column] = run
+    return found
+
+
+def agreement(stated: Floats, sums: Floats) -> Bools:
+    """Say where `stated` is the same multiple of `sums` as elsewhere, but for rounding."""
+    both = (sums > 0) & (stated > 0)
+    scale = np.median(stated[both] / sums[both]) if both.any() else 1
+    return np.abs(stated - scale * sums) <= scale * (0.15 + 0.01 * np.abs(sums) * (scale != 1))
+
+
+def summarises(row: Floats, above: Floats, every: Floats) -> bool:
+    """Whether a row holds the sums or means of every student, or of the last few above it."""
+    given = np.isfinite(row)
+    for rows, first in ((above[::-1, given], 2), (every[:, given], max(len(every) - 1, 1))):
+        answered = np.isfinite(rows)
+        sums = np.where(answered, rows, 0).cumsum(axis=0)[first:]
+        means = sums / np.maximum(answered.cumsum(axis=0)[first:], 1)
+        for summary, rounding in ((sums, 0.01), (means, 0.051), (100 * means, 0.51)):
+            if given.sum() > 1 and (np.abs(summary - row[given]) <= rounding).all(axis=1).any():
+                return True
+    return False
+
+
+def _best_run(parts: Floats, total: Floats) -> slice:
+    """Return the run of two or more columns whose sum is nearest in direction to `total`."""
+    edges = np.c_[np.zeros(len(parts)), parts.cumsum(axis=1)]
+    gram, along = edges.T @ edges, total @ edges
+    lengths = gram.diagonal() + gram.diagonal()[:, None] - 2 * gram
+    fits = np.triu((along - along[:, None]) / np.sqrt(np.maximum(lengths, 1e-9)), 2)
+    start, stop = np.unravel_index(fits.argmax(), fits.shape)
+    return slice(start, stop)

@@ -1,0 +1,136 @@
+"""Google's and Microsoft's quizzes, whose headings of scores and feedback repeat the question.
+
+Google writes 'text [Score]' over '1.00 / 2'. Microsoft writes 'Points - text' and no full marks.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillmine.core.errors import InputError
+from skillmine.files import headings
+from skillmine.files.cells import mark
+from skillmine.files.layouts.sittings import Sittings
+from skillmine.files.platforms import _common as common
+from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
+from skillmine.files.table import Table
+
+Split = dict[int, tuple[str, str]]  # column -> the added word, and the question
+_ASKS_NAME = (
+    "(whatis|enter|type)?(your)?(full|student|first|last|firstandlast|sur)?name"
+    "|(votre)?nom|prenom|vorname|nachname|nombre"
+)
+_TOTAL = ".*(total|gesamt|totaal).*"
+
+
+def layout(header: Sequence[str]) -> str | None:
+    if _words(header, _bracketed(header), "score"):
+        return "Google Forms quiz"
+    own = len(header) > 5 and ("id" in map(headings.plain, header) or len(_prefixed(header)) > 3)
+    return "Microsoft Forms quiz" if own and _words(header, _prefixed(header), "points") else None
+
+
+def read(table: Table, reading: Reading) -> Sittings:
+    header, columns = table.header, reading.columns
+    google = bool(_words(header, _bracketed(header), "score"))
+    found = _bracketed(header) if google else _prefixed(header)
+    words = _words(header, found, "score" if google else "points")
+    table = table.rewritten(lambda t: "" if re.fullmatch(r"-- ?/ ?[\d.,]+|[0.,]+ ?/ ?0", t) else t)
+    asks = {column: text for column, (word, text) in found.items() if word == words[0]}
+    free: dict[str, list[int]] = {}
+    for column, heading in enumerate(header):
+        if column not in found or found[column][0] not in words:
+            free.setdefault(heading, []).append(column)
+    answer = {}  # by score's column; where the answer is missing, that column itself
+    for score in sorted(asks, key=lambda column: header[column - 1] != asks[column]):
+        alike = free.get(asks[score], [])
+        answer[score] = min(alike, key=lambda c: abs(score - 1 - c), default=score)
+        free[asks[score]] = [column for column in alike if column != answer[score]]
+    if not (scores := [score for score in asks if table.codes[:, score].any()]):
+        raise InputError("No question has a score. Give the quiz an answer key, and mark it.")
+    answers, items = [answer[score] for score in scores], [asks[score] for score in scores]
+    reading.warn(
+        "no-answers",
+        "No column of answers has the question's heading for {headings!r:3}, so a skipped "
+        "question counts as wrong there. Give the file as it was downloaded.",
+        headings=[header[score] for score in scores if answer[score] == score],
+    )
+    reading.put_aside(common.NO_POINTS, (asks[score] for score in asks if score not in scores))
+    details = sorted(column for alike in free.values() for column in alike)
+    _cast_people(table, details, [answer[s] for s in asks if s not in scores], google, reading)
+    columns.take(Role.TOTAL, _TOTAL, among=details)
+    points = common.points_for_answers(table, scores, answers, reading)
+    out_of = table.mapped(lambda text: mark(text)[1], scores, np.float32)
+    if google and (points[np.isnan(out_of)] > 1000).any():
+        raise InputError("A spreadsheet has turned scores into dates. Give the file as downloaded.")
+    return Sittings(
+        table=table,
+        items=items,
+        wording=items,
+        points=points,
+        out_of=out_of,
+        chosen=np.where(np.not_equal(answers, scores), table.codes[:, answers], 0),
+        columns=list(zip(scores, answers, strict=True)),
+    )
+
+
+def _cast_people(
+    table: Table, details: list[int], unmarked: list[int], google: bool, reading: Reading
+) -> None:
+    """Know students by their address, or by what they typed in the unmarked questions."""
+    header, columns = table.header, reading.columns
+    # Microsoft's 'ID' numbers the responses. In any language, it or the timestamp comes first.
+    if columns.take(Role.ORDER, "timestamp" if google else "id", among=details) is None:
+        columns.give(Role.ORDER, details[:1], Evidence.EXPORT)
+    common.take_emails(table, details, reading)
+    asked = [c for c in (*details, *unmarked) if c in columns.free() and table.codes[:, c].any()]
+    ids = (
+        c for c in asked if headings.means(re.sub("(?i)^your", "", header[c]), headings.STUDENT_ID)
+    )
+    columns.give(Role.STUDENT, list(ids)[:1], Evidence.HEADING)
+    own = [
+        c
+        for c in asked
+        if c in details and (headings.plain(header[c]) == "name" or details[:5] == [0, 1, 2, 3, c])
+    ]
+    typed = [c for c in asked if headings.means(header[c], _ASKS_NAME)]
+    columns.give(Role.NAME, own[:1] if own and not google else typed, Evidence.HEADING)
+
+
+def _bracketed(header: Sequence[str]) -> Split:
+    found = common.columns_like(header, r"(?s)(.+?) ?\[([^\[\]]+)\]")
+    return {column: (each[2], each[1]) for column, each in found.items()}
+
+
+def _prefixed(header: Sequence[str]) -> Split:
+    """Split headings into a word and a question. Each language has its own sign between them."""
+    known, found = set(header), {}
+    for column, heading in enumerate(header):
+        splits = (
+            m
+            for m in re.finditer(
+                r" ?[-\u2013—:\uff1a] ?|(?<=^points) |(?<=^feedback) ", heading[:40], re.I
+            )
+        )
+        pairs = [(heading[: m.start()], heading[m.end() :]) for m in splits if m.start()]
+        if fitting := [p for p in pairs if p[1] and (p[1] in known or p[0].casefold() == "points")]:
+            found[column] = fitting[0]
+    return found
+
+
+def _words(header: Sequence[str], found: Split, usual: str) -> list[str]:
+    """Return the words that are added to a question, the one for its points first.
+
+    They are translated, so where none is the usual it is the one that stands next to the question.
+    """
+    known = set(header)
+    paired = [word for word, text in found.values() if text in known]
+    points = [word for word, _ in found.values() if word.casefold() == usual]
+    points += [
+        word for column, (word, text) in found.items() if column and header[column - 1] == text
+    ]
+    return (
+        list(dict.fromkeys([*points, *paired])) if points and (paired or usual == "points") else []
+    )

@@ -1,0 +1,183 @@
+"""Moodle's two quiz reports, in any language. Their questions follow 'Grade/10.00'.
+
+Grades has 'Q. 1 /0.79'. Responses has 'Response 1', perhaps between 'Question 1' and
+'Right answer 1', and no marks.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skillmine.core.arrays import Floats
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Option
+from skillmine.files import headings
+from skillmine.files.cells import BLANK, UNREADABLE, UNSEEN, is_blank, mark, number, read_points
+from skillmine.files.item_files import scored, scored_by_key
+from skillmine.files.layouts.sittings import Sittings
+from skillmine.files.platforms import _common as common
+from skillmine.files.reading import Reading
+from skillmine.files.roles import Evidence, Role
+from skillmine.files.table import Table
+
+# A quiz may be set to show no decimals, but a teacher's own sheet also has "Total /20".
+_GRADE = r"\D+/ ?\d+[.,]\d+|(?:grade|bewertung|note|nota|calificación|cijfer)/\d+"
+_QUESTION = (
+    r"([^\W\d]{1,8}[.:]+ ?|[^\W\d]{1,8} |\D{1,12}?(?=\d))(\S.{0,15}?)( ?)/ ?(\d+(?:[.,](\d+))?)"
+)
+_RESPONSE = "response|antwort|reponse|respuesta|resposta|antwoord"
+_STARTED = "started(on)?|begonnen(am)?|commence(le)?|comenzado(el)?|iniciado(em)?|gestart(op)?"
+
+
+def layout(header: Sequence[str]) -> str | None:
+    if (grade := _grade(header)) is None:
+        return None
+    return (
+        "Moodle grades"
+        if _questions(header, grade)
+        else "Moodle responses"
+        if _parts(header, grade)
+        else None
+    )
+
+
+def read(table: Table, reading: Reading) -> Sittings:
+    columns, grade = reading.columns, _grade(table.header) or 0
+    averages = (~table.mapped(is_blank, slice(grade), bool)).sum(axis=1) <= 1
+    labels = (next(filter(None, table.row(row))) for row in np.flatnonzero(averages))
+    reading.put_aside("summary rows", map(repr, labels))
+    table = table.take(~averages)
+    common.take_emails(table, range(grade), reading)
+    columns.take(Role.STUDENT, "username|idnumber")
+    halves = (headings.find(table.header, r) for r in (headings.FIRST_NAME, headings.LAST_NAME))
+    if grade > 3 and None in halves and headings.plain(table.header[0]) != "name":
+        columns.give(Role.NAME, (1, 0), Evidence.EXPORT)
+    columns.take_names(range(grade))
+    columns.take(Role.ORDER, _STARTED)
+    columns.give(Role.TOTAL, [grade], Evidence.EXPORT)
+    found = (_grades if _questions(table.header, grade) else _responses)(table, grade, reading)
+    found.points[table.mapped(is_blank, grade, bool)[:, None] & (found.points == BLANK)] = UNSEEN
+    return replace(found, repeats=True)
+
+
+def _grades(table: Table, grade: int, reading: Reading) -> Sittings:
+    found = _questions(table.header, grade)
+    others = (c for c in range(grade + 1, table.width) if c not in found and table.header[c])
+    reading.columns.give(Role.IGNORED, others, Evidence.UNUSED)
+    worth = common.worth_points(table, {c: each[4] for c, each in found.items()}, reading)
+    columns, full_marks = list(worth), np.array(list(worth.values()))
+    # The phrase for "Requires grading" depends on the language.
+    waiting = table.mapped(
+        lambda t: mark(t)[0] == UNREADABLE and not re.search(r"\d", t), slice(None), bool
+    )
+    points = read_points(replace(table, codes=np.where(waiting, 0, table.codes)), columns, reading)
+    waiting = waiting[:, columns]
+    reading.warn(
+        "unmarked",
+        "{count:#answer} with no mark yet ({phrase!r}) count as unseen.",
+        count=waiting.sum(),
+        phrase=table.texts[table.codes[:, columns][waiting][:1]],
+    )
+    digits = np.array([len(found[column][5] or "00") for column in columns])
+    return Sittings(
+        table=table,
+        items=["Q" * found[c][2][0].isdigit() + found[c][2] for c in columns],
+        points=np.where(waiting, UNSEEN, _unrounded(points, full_marks, digits)),
+        full_marks=list(full_marks),
+        columns=[(column,) for column in columns],
+    )
+
+
+def _responses(table: Table, grade: int, reading: Reading) -> Sittings:
+    parts = _parts(table.header, grade)
+    # The response is the part that differs between students; the question stands before it.
+    variety = [
+        (headings.means(w, _RESPONSE), len(np.unique(table.codes[:, [*p.values()]])))
+        for w, p in parts.items()
+    ]
+    at = 1 if len(parts) == 3 else variety.index(max(variety))
+    questions, responses, right = [{}, *parts.values(), {}][at : at + 3]
+    texts = {i: [t for t in table.distinct(c)[1] if not is_blank(t)] for i, c in questions.items()}
+    reading.warn(
+        "variants",
+        "Students saw different questions as {items}, each of which is taken as one item. That "
+        "holds only if the variants need the same skills.",
+        items=Item.each(item for item, each in texts.items() if len(each) > 1),
+    )
+    wording = {item: each[0] for item, each in texts.items() if each}
+    if right.keys() >= responses.keys():
+        reading.forget("key")
+    if reading.key is not None:
+        return scored_by_key(table, responses, wording, reading)
+    if not right.keys() >= responses.keys():
+        raise InputError(
+            "Moodle's Responses report holds no marks. Download the Grades report instead, or "
+            "tick 'right answer' before downloading, or give {key} with items Q1, Q2...",
+            key=Option("key", "FILE"),
+        )
+    chosen, keys = (table.codes[:, [part[i] for i in responses]] for part in (responses, right))
+    points = scored(chosen, table.texts, keys, list(table.texts), reading)
+    reading.choose("an answer is right if it reads the same as 'Right answer'")
+    # Moodle shows one right answer but may accept others, as a student with the top grade proves.
+    top = table.mapped(number, grade, float) >= number(table.header[grade].rpartition("/")[2])
+    pairs = (chosen.astype(np.int64) * len(table.texts) + keys) * len(responses) + np.arange(
+        len(responses)
+    )
+    accepted = (points == 0) & np.isin(pairs, pairs[top])
+    points[accepted] = 1
+    reading.warn(
+        "accepted-answers",
+        "Some answers to {items} differ from the right answer, and count as right since a "
+        "student gave them and got the top grade. The Grades report has Moodle's own marks.",
+        items=Item.each(np.array(list(responses))[accepted.any(axis=0)].tolist()),
+    )
+    return Sittings(
+        table=table,
+        items=list(responses),
+        points=points,
+        out_of=np.zeros_like(points),
+        wording=[wording.get(item, "") for item in responses],
+        chosen=chosen,
+        columns=[(column,) for column in responses.values()],
+    )
+
+
+def _grade(header: Sequence[str]) -> int | None:
+    return next((column for column in common.columns_like(header, _GRADE) if column > 2), None)
+
+
+def _questions(header: Sequence[str], grade: int) -> dict[int, re.Match[str]]:
+    """Return the columns of marks. A section's total, 'Part 1/5.00', has no space before its /."""
+    found = {c: m for c, m in common.columns_like(header, _QUESTION).items() if c > grade}
+    found = {c: m for c, m in found.items() if m[3]} or {
+        c: m for c, m in found.items() if m[2][0].isdigit()
+    }
+    usual = Counter(each[1] for each in found.values()).most_common(1)
+    return {column: each for column, each in found.items() if each[1] == usual[0][0]}
+
+
+def _parts(header: Sequence[str], grade: int) -> dict[str, dict[str, int]]:
+    """Return the columns of the question, the response and the right answer, by their word."""
+    parts: dict[str, dict[str, int]] = {}
+    for column, each in common.columns_like(header, r"(\D{2,}?) ?(\d[\w.]*)").items():
+        if column > grade:
+            parts.setdefault(each[1], {})[f"Q{each[2]}"] = column
+    known = any(headings.means(word, _RESPONSE) for word in parts)
+    return (
+        parts
+        if known or (1 < len(parts) < 4 and len({tuple(p) for p in parts.values()}) == 1)
+        else {}
+    )
+
+
+def _unrounded(points: Floats, full_marks: Floats, digits: np.ndarray) -> Floats:
+    """Undo Moodle's rescaling and rounding, so that 1.67 of 3.33 is exactly half."""
+    exact, half_digit = points.astype(float), 0.5 * 10.0**-digits
+    for parts in (5, 4, 3, 2, 1):
+        share = np.round(np.where(np.isfinite(points), points, 0) / full_marks * parts) / parts
+        close = np.abs(share * full_marks - points) <= half_digit * (1 + share) + 1e-6
+        exact = np.where(close, share * full_marks, exact)
+    return exact
