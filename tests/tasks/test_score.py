@@ -31,9 +31,9 @@ def test_a_model_of_format_1_scores_as_it_did_when_saved(scorer):
 
 def test_items_match_by_name_and_students_do_not_affect_each_other():
     whole = skillmine.score(BINARY, CLASS)
-    part = skillmine.score(BINARY, CLASS.iloc[[2, 0], ::-1].rename(columns=str.upper).assign(new=1))
+    part = skillmine.score(BINARY, CLASS.iloc[[2, 0], ::-1].rename(columns=str.upper).assign(c1=1))
     pd.testing.assert_frame_equal(part.predicted, whole.predicted.iloc[[2, 0]])
-    assert "not in the model, left out: new" in part.warnings[0]
+    assert "not in the model, left out: c1" in part.warnings[0]
     assert "'B3' to 'b3'" in part.warnings[1]
 
 

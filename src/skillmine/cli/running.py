@@ -46,7 +46,7 @@ def _results_in(folder: Path | None) -> set[tuple[str, int]]:
 def _print_result(result: "Result", args: Namespace) -> None:
     from skillmine.report.page import TITLES
 
-    if result.findings.responses and result.findings.responses.reading:
+    if result.findings.responses and str(result.findings.responses.reading):
         print(result.findings.responses.reading, end="\n\n")
     print(result)
     if not args.out:

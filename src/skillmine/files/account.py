@@ -12,6 +12,16 @@ from skillmine.files.options import Attempt
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 
+_DETAILS = "the export's other columns"  # expected, so the one-line account leaves them out
+_KINDS = {
+    Role.GROUP: "columns about the student",
+    Role.WEIGHT: "weights",
+    Role.TOTAL: "totals and dates",
+    Evidence.GIVEN: "ignored columns",
+    Evidence.NOT_MARKS: "columns that do not hold marks",
+    Evidence.UNKEYED: "columns that are not in the key",
+}
+
 
 def with_account(
     responses: Responses, label: str | Note, reading: Reading, students: int = 0, answers: int = 0
@@ -56,20 +66,20 @@ def with_account(
 
 def aside_columns(reading: Reading) -> dict[str, list[str]]:
     """Return the columns that hold no answers and name nobody, by kind."""
-    kinds = {Role.GROUP: "columns about the student", Role.WEIGHT: "weights", Role.TOTAL: "totals"}
     columns, found = reading.columns, dict[str, list[str]]()
-    for column in sorted(columns.of(*kinds, Role.IGNORED)):
+    for column in sorted(columns.of(Role.GROUP, Role.WEIGHT, Role.TOTAL, Role.IGNORED)):
         role, why = columns.roles[column]
         expected = reading.from_platform and (why == Evidence.EXPORT or role != Role.IGNORED)
-        if not expected and (columns.header[column] or why != Evidence.UNUSED):
-            other = "ignored columns" if why == Evidence.GIVEN else "other columns"
-            found.setdefault(kinds.get(role, other), []).append(columns.name(column))
+        if columns.header[column] or why != Evidence.UNUSED:
+            kind = _DETAILS if expected else _KINDS.get(role) or _KINDS.get(why, "other columns")
+            found.setdefault(kind, []).append(columns.name(column))
     return found
 
 
 def aside(reading: Reading) -> Note:
     """Return '; set aside: a, b and c', or nothing."""
-    names: list[str | Note] = [name for each in aside_columns(reading).values() for name in each]
+    kinds: dict[str, list[str]] = aside_columns(reading) | {_DETAILS: []}
+    names: list[str | Note] = [name for each in kinds.values() for name in each]
     for why, each in reading.set_aside.items():
         names += each if len(each) < 3 else [phrase("{count} " + why, count=len(each))]
     return phrase("; set aside: {names:5}", names=names) if names else phrase("")
@@ -100,14 +110,15 @@ def warn_of_absent(students: pd.Index | list[str], reading: Reading) -> None:
 
 def warn_of_contents(responses: Responses, reading: Reading) -> None:
     warn_of_absent(responses.students[responses.answers_per_student() == 0], reading)
-    items, seen, rate = responses.items, responses.answers_per_item(), responses.success_rate()
+    items, (right, wrong) = responses.items, np.zeros((2, len(responses.items)), dtype=bool)
+    right[responses.item[responses.share > 0]] = wrong[responses.item[responses.share < 1]] = True
     for kind, among, fact in (
-        ("unseen-items", seen == 0, "that nobody answered"),
-        ("all-right", rate == 1, "that everyone got right, and so cannot show a skill"),
-        ("all-wrong", rate == 0, "that everyone got wrong, and so cannot show a skill"),
+        ("unseen-items", ~right & ~wrong, "that nobody answered"),
+        ("all-right", right & ~wrong, "that everyone got right, and so cannot show a skill"),
+        ("all-wrong", wrong & ~right, "that everyone got wrong, and so cannot show a skill"),
     ):
         reading.warn(kind, f"{{items:#item}} {fact}: {{items}}.", items=Item.each(items[among]))
-    if np.nanmin(rate) == 1 and seen.min() < len(responses.students):
+    if not wrong.any() and len(responses.share) < len(items) * len(responses.students):
         template = "No answer is wrong. If a blank stands for a wrong one, give {cure}."
         reading.warn("none-wrong", template, cure=Option("blank", "wrong"))
     for names, name in ((responses.students, Student), (items, Item)):

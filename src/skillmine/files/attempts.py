@@ -1,12 +1,16 @@
 """Which of a student's answers to one item count."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from skillmine.core.arrays import Bools, Ints
+from skillmine.core.arrays import Ints
 from skillmine.core.errors import InputError
 from skillmine.files.entries import Entries
 from skillmine.files.reading import Reading
+
+_CHUNK = 1_000_000  # entries looked up at once, which bounds the memory
 
 
 def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, int]:
@@ -21,7 +25,7 @@ def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, 
     if len(copies):
         kept = np.ones(len(entries), dtype=bool)
         kept[copies] = False
-        entries = entries.take(kept)
+        entries.keep(kept)
         repeats = _repeated_pairs(entries)
     if not every and not len(repeats):
         return entries, len(copies), 0
@@ -36,7 +40,9 @@ def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, 
         turn = pd.Series(turn).groupby(entries.student).ffill().fillna(-np.inf).to_numpy()
     if every:
         if turn is not None:
-            entries = entries.take(np.lexsort((turn, entries.student)))
+            order = np.lexsort((turn, entries.student))
+            del turn
+            entries.keep(order)
         return entries, len(copies), 0
     again = entries.take(repeats)
     if attempt == "best":
@@ -48,13 +54,15 @@ def counted_attempts(entries: Entries, reading: Reading) -> tuple[Entries, int, 
     kept = np.ones(len(entries), dtype=bool)
     kept[repeats] = False
     kept[repeats[order[firsts]]] = True
-    return entries.take(kept), len(copies), len(repeats) - len(firsts)
+    del turn
+    return entries.keep(kept), len(copies), len(repeats) - len(firsts)
 
 
 def _pairs(entries: Entries) -> Ints:
-    pairs = entries.student.astype(np.int64)
-    pairs <<= 32
-    pairs |= entries.item
+    items, students = (int(each.max(initial=0)) + 1 for each in (entries.item, entries.student))
+    pairs: Any = entries.student.astype(np.int32 if items * students < 2**31 else np.int64)
+    pairs *= items
+    pairs += entries.item
     return pairs
 
 
@@ -62,13 +70,15 @@ def _repeated_pairs(entries: Entries) -> Ints:
     """Return, in order, the entries whose student and item occur more than once."""
     ordered = _pairs(entries)
     ordered.sort()
-    same: Bools = ordered[1:] == ordered[:-1]
-    if not same.any():
-        return np.empty(0, dtype=int)
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
     del ordered
-    shared = np.zeros(len(entries), dtype=bool)
-    shared[np.argsort(_pairs(entries), kind="stable")] = np.r_[same, False] | np.r_[False, same]
-    return np.flatnonzero(shared)
+    pairs, found = _pairs(entries), [np.empty(0, dtype=np.intp)]
+    for start in range(0, len(pairs) if len(twice) else 0, _CHUNK):
+        some = pairs[start : start + _CHUNK]
+        found.append(
+            start + np.flatnonzero(twice.take(twice.searchsorted(some), mode="clip") == some)
+        )
+    return np.concatenate(found)
 
 
 def _copies(entries: Entries, repeats: Ints) -> Ints:

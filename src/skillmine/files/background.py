@@ -40,7 +40,7 @@ def with_background(responses: Responses, reading: Reading) -> Responses:
         if (again := pairs.index.duplicated()).any() and column in asked:
             raise InputError(
                 "{student} has several values under {column!r}. Give each student one.",
-                student=Student(students[int(pairs.index[again][0])]),
+                student=Student(students[pairs.index[again]][0]),
                 column=asked[column],
             )
         found[column] = pairs["cell"][~again].reindex(range(len(students))).set_axis(students)
@@ -61,7 +61,7 @@ def _weights(cells: pd.Series, reading: Reading) -> Floats:
         raise InputError(
             "{student} has {cell!r} under {column!r}, where {option} needs a number of 0 or more, "
             "and not 0 for everyone.",
-            student=Student(cells.index[bad.argmax()]),
+            student=Student(cells.index[int(bad.argmax())]),
             cell=cells.iloc[bad.argmax()],
             column=reading.weights,
             option=Option("weights"),

@@ -33,6 +33,13 @@ class Entries:
         arrays: list[Any] = [None if a is None else a[which] for a in vars(self).values()]
         return type(self)(*arrays)
 
+    def keep(self, which: Any) -> Self:
+        """Take in place, one array at a time, to save memory."""
+        for name in vars(self):
+            if vars(self)[name] is not None:
+                vars(self)[name] = vars(self)[name][which]
+        return self
+
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
         """Join the blocks, which are emptied on the way to save memory."""

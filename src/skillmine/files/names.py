@@ -71,7 +71,9 @@ def found_among(
     """Match a file's items to the answers', or refuse. With its `noun`, name those left over."""
     if ((found := match(names, known, wording, reading)) < 0).all():
         raise unrelated(names, known, "the answers'")
-    warn_of_strangers([names[at] for at in np.flatnonzero(found < 0) if noun], noun, reading)
+    warn_of_strangers(
+        [names[at] for at in np.flatnonzero(found < 0).tolist() if noun], noun, reading
+    )
     return found
 
 

@@ -42,8 +42,10 @@ def read_times(table: Table, columns: list[int], reading: Reading) -> Floats:
 def _parsed(texts: list[str], reading: Reading) -> Floats:
     sample = texts[:20]
     if 2 * np.isfinite([number(text) for text in sample]).sum() > len(sample):
-        numbers = pd.Series(texts, dtype=object).str.replace(",", ".")
-        values = np.asarray(pd.to_numeric(numbers, errors="coerce"), dtype=float)
+        try:
+            values = np.array(texts, dtype=float)
+        except ValueError:
+            values = np.array([number(text) for text in texts])
         # Seconds or milliseconds since 1970, if that puts them between 1995 and 2065.
         units = (unit for unit in (1, 1e-3) if 8e8 < np.nanmedian(values[:20]) * unit < 3e9)
         counts = any(

@@ -18,26 +18,25 @@ _NO_ANSWER = " .*-_?"
 def fixed_width(sample: list[str], lines: Iterable[str]) -> Rows | None:
     """Read a label and then a character for each answer, where a space is a skipped question."""
     texts = [line.rstrip() for line in sample if line.strip()]
-    width, found = max(map(len, texts), default=0), []
-    for flush_left, pad in ((False, str.rjust), (True, str.ljust)):
-        places = _answers_in(padded := [pad(text, width) for text in texts])
-        filled = sum(text[at] != " " for text in padded for at in places)
-        found.append((filled - len(places) * len(texts) / 2, flush_left, places))
-    _, flush_left, places = max(found)
+    width, symbols = max(map(len, texts), default=0), set("".join(_SYMBOLS) + _NO_ANSWER)
+    places = _answers_in([text.ljust(width) for text in texts])
     if not places or len(texts[-1][places[-1] :].split()) > 3:
+        places = []
+    # Labels of uneven length push the answers out of line, but leave them as the last word.
+    words = [text.split() for text in texts]
+    ends = [len(w[-1]) for w in words if len(w) > 1 and len(w[-1]) > 4 and set(w[-1]) <= symbols]
+    count = ends[-1] if len(set(ends)) == 1 and len(ends) >= max(len(texts) - 2, 2) else 0
+    if places and places[-1] - places[0] >= len(places):  # unless they are set in groups
+        count = 0
+    if not places and not count:
         return None
-
-    symbols = "".join(_SYMBOLS) + _NO_ANSWER
 
     def row(line: str) -> list[str]:
         label, _, last = (line := line.rstrip()).rpartition(" ")
-        if len(last) == len(places) and set(last) <= set(
-            symbols
-        ):  # such as a key that is out of line with the rest
+        if len(last) == (count or len(places)) and set(last) <= symbols:
             return [label.strip(" :"), last]
-        line = line.ljust(width) if flush_left else line.rjust(width)
-        answers = "".join(line[place] for place in places)
-        if not line.strip() or len(set(answers) - set(symbols)) > 1:
+        answers = "".join(line[place : place + 1] or " " for place in places)
+        if not line or not places or len(set(answers) - symbols) > 1:
             return [line, ""] if line[:1].isdigit() else []  # no answers, or a title
         return [line[: places[0]].strip(), answers.replace(" ", ".")]
 

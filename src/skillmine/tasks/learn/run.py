@@ -113,6 +113,8 @@ def learn(
         starts = {q: own[q]}
     else:  # DataShop's Single-KC and Unique-step are baselines, not somebody's map
         starts = {name: m for name, m in own.items() if 1 < m.skills < len(items)}
+        if any(note.kind == "no-items" for note in responses.warnings):  # its skills are its items
+            starts = own
     _require_room(responses, starts)
     prior_sds = PriorSds(difficulty=0.5 * bool(item_difficulty), aptitude=0.5 * bool(aptitude))
 
