@@ -14,6 +14,7 @@ class MasteryScale(StrEnum):
         "the chance that the student gets their next question on the skill right, "
         "if it is of typical difficulty"
     )
+    EXPECTED_SHARE = "the share of marks that the student can expect on the topic's questions"
     WEIGHT = "the student's weight on the skill (not a probability)"
     PERCENTILE = "the student's percentile on the skill (not a probability)"
     BEST_FITS = "the share of the student's best-fitting sets of skills that include the skill"

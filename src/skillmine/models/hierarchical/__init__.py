@@ -1,0 +1,1 @@
+"""The model of `review`: general ability, plus a student's own strength in each topic."""
