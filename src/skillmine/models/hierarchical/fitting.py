@@ -41,6 +41,7 @@ _EFFECTS = {
 }
 _EASINESS, _SLOPE = Prior(0.6, 2), Prior(0.3, 8)
 _LIKE_OTHER_TOPICS = 8  # the weight that pulls a topic's spread towards the common one
+_LIKE_OTHER_MARKS = 60  # answers: the same for an item's part marks
 _CLASS_SD, _TOPIC_EASINESS_SD, _NEW_ITEMS_SD = 1.0, 0.5, 3.0
 
 
@@ -139,8 +140,12 @@ class _Items:
         """Weigh part marks: a mean of n answers strays from its chance 1 / n as much as one."""
         errors = self._by_item((self._share - ndtr(z)) ** 2)
         from_level = np.exp(-(z**2)) / (2 * np.pi) * doubt / (1 + doubt)
-        noise = np.maximum(errors - self._by_item(from_level), errors / 2) + 0.05
-        return np.minimum(1 + self._by_item(self._share * (1 - self._share)) / noise, _MOST_TRIALS)
+        noise = np.maximum(errors - self._by_item(from_level), errors / 2)
+        partial = self._by_item(self._share * (1 - self._share))
+        graded = partial > 0
+        pull = _LIKE_OTHER_MARKS / max(graded[self._item].sum(), 1)
+        partial, noise = (each + pull * each[graded].sum() for each in (partial, noise))
+        return np.minimum(1 + graded * partial / (noise + 0.05), _MOST_TRIALS)
 
     def _easiness(self, gradient: Floats, curvature: Floats, mean_ability: float) -> Floats:
         """Step the class's effects and the items' own parts together, by a Schur complement."""

@@ -15,7 +15,8 @@ from scipy.special import erfcx
 from skillmine.core.arrays import Floats, Ints
 
 _SIGNS = np.array([[1.0], [-1.0]])  # a right answer and a wrong one
-_ROUNDS = 3  # fixed, so that a student's figures never depend on who is scored beside them
+_ROUNDS = 4  # fixed, so that a student's figures never depend on who is scored beside them
+_STEP = 0.8  # all sites move at once, so a full step overshoots for a perfect score
 _CELLS_AT_ONCE = 1_000_000
 _FEW_EFFECTS = 12
 
@@ -90,7 +91,9 @@ def next_round(
     """Return the posterior under these sites, what it says of each answer, and better sites."""
     posterior = _given(answers, levels, spreads, sites)
     belief = Normal(*(each[answers.student, answers.level] for each in posterior.of(levels)))
-    return posterior, belief, _refitted(answers, cavity(answers, belief, sites, answers.trials))
+    refitted = _refitted(answers, cavity(answers, belief, sites, answers.trials))
+    moved = (old + _STEP * (new - old) for old, new in zip(sites, refitted, strict=True))
+    return posterior, belief, Sites(*moved)
 
 
 def cavity(answers: Answers, belief: Normal, sites: Sites, parts: Floats | int = 1) -> Normal:
