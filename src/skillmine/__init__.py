@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from skillmine.tasks.read import read
     from skillmine.tasks.rename import rename
     from skillmine.tasks.reproduce import reproduce
+    from skillmine.tasks.review import review
     from skillmine.tasks.score import score
     from skillmine.tasks.simulate import simulate
     from skillmine.web.server import serve
@@ -36,6 +37,7 @@ __all__ = [
     "read",
     "rename",
     "reproduce",
+    "review",
     "score",
     "serve",
     "simulate",

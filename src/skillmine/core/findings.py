@@ -39,6 +39,8 @@ TABLES_BY_SKILL = (
     "mastery",
     "mastery-low",
     "mastery-high",
+    "meets-standard",
+    "above-own-level",
     "levels",
     "level-errors",
     "loadings",

@@ -8,6 +8,7 @@ SEVERAL = 2.5  # there is more than one ability
 # Probabilities
 SURE = 0.9  # a finding is stated without a caveat
 SOUND_ACCURACY = 0.8  # of judging a student on a skill, for the skill to be solid
+PROBABLY = 0.75  # a student is placed on one side of a standard
 LIKELY = 0.5  # a doubt that is cheap to settle, as about a key, is raised
 FALSE_DISCOVERIES = 0.05  # the share of the items flagged as biased that may be fair
 
@@ -18,4 +19,6 @@ SMALLEST_GROUP = 10  # students: the figures of fewer could identify one of them
 AMPLE_STUDENTS = 500  # on an item, for its rates to need no prior
 ITEMS_PER_SKILL = 2  # one item alone cannot tell its skill from its own slips and guesses
 
+STANDARD = 0.7  # the share of a topic's marks to reach, unless the teacher sets another
+RELIABLE = 0.7  # of the students' figures on a topic, for it to be solid
 SOLID_SHARE = 2 / 3  # of the skills, for a clear verdict

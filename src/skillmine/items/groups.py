@@ -75,7 +75,9 @@ class Groups:
         """
         kept = self.member >= 0
         by_group = figures[kept].groupby(self.member[kept])
-        return self.table(figures.columns, by_group.mean().to_numpy(), by_group.sem().to_numpy())
+        enough = by_group.count() >= thresholds.SMALLEST_GROUP  # not all need have met a skill
+        shown = (each.where(enough).to_numpy() for each in (by_group.mean(), by_group.sem()))
+        return self.table(figures.columns, *shown)
 
     def table(self, skills: pd.Index, mastery: Floats, standard_error: Floats) -> pd.DataFrame:
         """Return groups.csv from group x skill figures."""

@@ -8,7 +8,15 @@ from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scorer, Scores, damaged
 
-_SCORERS = ("binary", "probit", "one_ability", "factorisation", "diagnosis", "tracing")
+_SCORERS = (
+    "binary",
+    "probit",
+    "one_ability",
+    "factorisation",
+    "diagnosis",
+    "tracing",
+    "hierarchical",
+)
 _READ_BY = {"afm": "tracing"}  # a saved AFM is a tracing model with nothing added
 _STUDENTS_PER_PIECE, _PREDICTIONS_PER_PIECE = 2_500, 2_500_000
 

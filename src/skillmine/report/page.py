@@ -28,6 +28,7 @@ TITLES = {
     "count": "How many skills this test measures",
     "check": "Your Q-matrix, checked against the answers",
     "fit": "Mastery of the skills in your Q-matrix",
+    "review": "How the class did",
     "learn": "Skills and learning in this log",
 }
 _MOST_ITEMS, _MOST_CURVES = 1_000, 24

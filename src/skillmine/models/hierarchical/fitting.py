@@ -47,7 +47,7 @@ _CLASS_SD, _TOPIC_EASINESS_SD, _NEW_ITEMS_SD = 1.0, 0.5, 3.0
 
 class Fit(NamedTuple):
     model: Model
-    leave_one_out: Floats  # (students,) log score
+    leave_one_out: float  # log score
 
 
 def fit(responses: Responses, design: Design, marks: Floats) -> Fit:
@@ -86,7 +86,7 @@ def fit(responses: Responses, design: Design, marks: Floats) -> Fit:
         if max(abs(move).max() for move in moves) < _SETTLED:
             break
     scores = responses.share * log_ndtr(z) + (1 - responses.share) * log_ndtr(-z)
-    return Fit(model, np.bincount(responses.student, scores, len(responses.students)))
+    return Fit(model, float(scores.sum()))
 
 
 def _spreads(kinds: Ints, squares: Floats, seen: Floats) -> Floats:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Floats, Ints
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.models.hierarchical.model import Curves, Model
-from skillmine.models.hierarchical.posterior import Sums
+from skillmine.models.hierarchical.posterior import Posterior, Sums
 
-_HALF_WIDTH = float(ndtri(0.95))  # of a 90% interval, in standard deviations
+HALF_WIDTH = float(ndtri(0.95))  # of a 90% interval, in standard deviations
 
 
 class Standing(NamedTuple):
@@ -20,9 +20,9 @@ class Standing(NamedTuple):
     mastery: Floats  # the expected share of marks
     low: Floats
     high: Floats
-    below_standard: Floats  # a probability
-    own_level: Floats  # standard errors above the student's level on the whole test
-    change: Floats | None = None  # in mastery, since the topic was first asked
+    meets_standard: Floats  # a probability
+    above_own_level: Floats  # the probability of standing higher in the class here than overall
+    change: Floats | None = None  # in mastery
     change_error: Floats | None = None  # taking the class's growth as known
 
 
@@ -30,42 +30,51 @@ class _Plan(NamedTuple):
     model: Model
     needed: Floats  # (topics,) the level that meets the standard
     beside_whole: Sums
-    growth: tuple[Sums, Curves, Sums] | None  # the first levels and curves, and the steps since
+    ends: list[tuple[Sums, Curves]]  # of the span
+    steps: Sums | None
 
 
-def standing(model: Model, responses: Responses, standard: float) -> Standing:
+def standing(
+    model: Model, responses: Responses, standard: float, span: Ints | None = None
+) -> Standing:
+    """Score everyone. For growth, `span` has each topic's first quiz, and then its last."""
     design, (levels, curves) = model.design, model.topics
     whole = design.mean_blends(model.marks[None]).repeat(len(levels.weights), axis=0)
     beside_whole = Sums.of(levels.weights - design.weights(whole, design.last_asked))
-    growth = None
-    if len(design.asked) > 1:
-        first_levels, first_curves = model.topics_at(design.topics_asked.argmax(axis=0))
-        growth = first_levels, first_curves, Sums.of(levels.weights - first_levels.weights)
-    plan = _Plan(model, curves.level_for(standard), beside_whole, growth)
+    ends = [] if span is None else [model.topics_at(quiz) for quiz in span]
+    steps = Sums.of(ends[1][0].weights - ends[0][0].weights) if ends else None
+    plan = _Plan(model, curves.level_for(standard), beside_whole, ends, steps)
     batches = responses.in_batches(design.levels.students_at_once)
     return Standing(*np.concatenate(parallel_map(_figures, plan, batches), axis=1))
 
 
 def _figures(plan: _Plan, responses: Responses) -> Floats:
-    posterior, (levels, curves) = plan.model.posterior(responses), plan.model.topics
-    mean, variance = posterior.of(levels)
-    mastery, low, high = _shares(curves, mean, variance)
+    posterior = plan.model.posterior(responses)
+    now = _Shares.of(posterior, *plan.model.topics)
     gap, gap_variance = posterior.of(plan.beside_whole)
-    below = ndtr((plan.needed - mean) / np.sqrt(variance))
-    figures = [mastery, low, high, below, gap / np.sqrt(gap_variance + 1e-9)]
-    if plan.growth:
-        first_levels, first_curves, steps = plan.growth
-        first_mean, first_variance = posterior.of(first_levels)
-        first, first_low, first_high = _shares(first_curves, first_mean, first_variance)
-        covariance = (variance + first_variance - posterior.of(steps)[1]) / 2
-        correlation = covariance / np.sqrt(variance * first_variance)
-        now, then = high - low, first_high - first_low
-        width = np.sqrt((now**2 + then**2 - 2 * correlation * now * then).clip(0))
-        figures += [mastery - first, width / (2 * _HALF_WIDTH)]
+    meets, above = (now.mean - plan.needed) / now.sd, gap / np.sqrt(gap_variance + 1e-9)
+    figures = [now.expected, now.low, now.high, ndtr(meets), ndtr(above)]
+    if plan.steps:
+        first, last = (_Shares.of(posterior, *end) for end in plan.ends)
+        covariance = (first.sd**2 + last.sd**2 - posterior.of(plan.steps)[1]) / 2
+        # Each curve is taken as straight across its interval.
+        rise = [(end.high - end.low) / (2 * HALF_WIDTH * end.sd) for end in (first, last)]
+        variance = (rise[0] * first.sd) ** 2 + (rise[1] * last.sd) ** 2
+        variance -= 2 * rise[0] * rise[1] * covariance
+        figures += [last.expected - first.expected, np.sqrt(variance.clip(0))]
     return np.array(figures, dtype=np.float32)
 
 
-def _shares(curves: Curves, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
-    sd = np.sqrt(variance)
-    low, high = (curves.at(mean + side * _HALF_WIDTH * sd) for side in (-1, 1))
-    return curves.expected(mean, sd), low, high
+class _Shares(NamedTuple):
+    mean: Floats  # of the level
+    sd: Floats
+    expected: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, posterior: Posterior, levels: Sums, curves: Curves) -> "_Shares":
+        mean, variance = posterior.of(levels)
+        sd = np.sqrt(variance)
+        low, high = (curves.at(mean + side * HALF_WIDTH * sd) for side in (-1, 1))
+        return cls(mean, sd, curves.expected(mean, sd), low, high)

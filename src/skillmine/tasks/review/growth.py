@@ -1,0 +1,64 @@
+"""How the class changed, from the same students' marks on the same items. No model is needed."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.prerequisites import closure
+from skillmine.core.responses import Responses
+from skillmine.items.options import cross_table
+
+
+class Repeats(NamedTuple):
+    """Each answer that the student had also given in an earlier quiz."""
+
+    student: Ints
+    item: Ints
+    earlier: Ints  # the quiz
+    later: Ints
+    change: Floats  # in the share of marks
+
+    @classmethod
+    def of(cls, stacked: Responses, items: int) -> "Repeats":
+        quiz, item = np.divmod(stacked.item, items)
+        pair = stacked.student.astype(np.int64) * items + item
+        order = pair.argsort(kind="stable")
+        again = np.diff(pair[order]) == 0
+        first, second = order[:-1][again], order[1:][again]
+        change = stacked.share[second].astype(float) - stacked.share[first]
+        return cls(stacked.student[first], item[first], quiz[first], quiz[second], change)
+
+
+def class_growth(repeats: Repeats, q: pd.DataFrame, marks: Floats) -> pd.DataFrame:
+    """Return class-growth.csv. A topic with no item asked twice has no figures."""
+    rows = [class_change(repeats, tagged, marks) for tagged in q.to_numpy(bool).T]
+    counts = dict.fromkeys(("first_quiz", "last_quiz"), "Int64")
+    return pd.DataFrame(rows, q.columns.rename("skill")).astype(counts)
+
+
+def class_change(repeats: Repeats, tagged: Bools, marks: Floats) -> dict[str, float]:
+    """Fit the class's level at each quiz by least squares, so that shared items form a chain.
+
+    With two quizzes this is the mean change in marks. Students are the independent units.
+    """
+    student, item, earlier, later, change = (each[tagged[repeats.item]] for each in repeats)
+    students = len(np.unique(student))
+    found: dict[str, float] = {"items": len(np.unique(item)), "students": students}
+    found |= dict.fromkeys(("first_quiz", "last_quiz", "change", "standard_error"), np.nan)
+    if not students:
+        return found
+    weight, last = marks[item], int(later.max())
+    links = cross_table(earlier, later, (last + 1, last + 1), weight)
+    links += links.T
+    first = int(closure(links > 0)[last].argmax())
+    inverse = np.linalg.pinv(np.diag(links.sum(axis=0)) - links)
+    gains = [np.bincount(quiz, weight * change, last + 1) for quiz in (later, earlier)]
+    level, contrast = inverse @ (gains[0] - gains[1]), inverse[last] - inverse[first]
+    residual = change - (level[later] - level[earlier])
+    influence = np.bincount(student, weight * (contrast[later] - contrast[earlier]) * residual)
+    # Dividing by n - 3 gives the spread of Student's t, so that a few students prove little.
+    error = np.sqrt(influence @ influence * students / (students - 3)) if students > 3 else np.nan
+    ends = {"first_quiz": first + 1, "last_quiz": last + 1}
+    return found | ends | {"change": round(level[last] - level[first], 9), "standard_error": error}

@@ -1,0 +1,210 @@
+"""One quiz or several, with their students and items matched by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core.arrays import Bools, Ints
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Note, Option, Student, phrase
+from skillmine.core.responses import Responses, numbered
+from skillmine.files.names import match, spelling
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Quizzes:
+    each: tuple[Responses, ...]  # in order; all have every student, and their own items
+    latest: Responses  # every item, as it was last asked
+    warnings: tuple[Note, ...]
+
+    @classmethod
+    def of(cls, files: Sequence[Responses], labels: Sequence[str]) -> Self:
+        if len(files) == 1:
+            return cls(each=(files[0],), latest=files[0], warnings=files[0].warnings)
+        renamed, reworded = _with_items_matched(files)
+        each = _with_students_matched(renamed, labels)
+        warnings = [
+            Note("in-file", "{file}: {warning}", file=label, warning=warning)
+            for label, file in zip(labels, files, strict=True)
+            for warning in file.warnings
+        ]
+        warnings += _matching_notes(files, each, reworded)
+        return cls(each=each, latest=_latest(each), warnings=tuple(warnings))
+
+    def asked(self, items: pd.Index) -> Bools:
+        """Quiz x item: whether anybody answered it."""
+        return np.array([items.isin(quiz.items[quiz.answers_per_item() > 0]) for quiz in self.each])
+
+    def stacked(self, items: pd.Index) -> Responses:
+        """Return all the answers to these items, with quiz * items + item as their `item`."""
+        parts = [
+            quiz.on_items(items) if not quiz.items.equals(items) else quiz for quiz in self.each
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        return Responses(
+            students=self.latest.students,
+            items=numbered("", len(parts) * len(items)),
+            student=np.concatenate([part.student for part in parts]),
+            item=np.concatenate([part.item + at * len(items) for at, part in enumerate(parts)]),
+            share=np.concatenate([part.share for part in parts]),
+            full_marks=np.concatenate([part.full_marks for part in parts]),
+        )
+
+
+def _with_items_matched(files: Sequence[Responses]) -> tuple[list[Responses], list[str]]:
+    """Give each item its latest name. Also return the names that stood for different questions."""
+    known: dict[str, str] = {}  # name -> wording
+    renamed, reworded = [], []
+    for number, file in reversed(list(enumerate(files, 1))):
+        later, own = list(known), file.items.tolist()
+        wordings = [file.wording.get(item, "") for item in own]
+        # Wording goes first, since many platforms call the first question of every quiz Q1.
+        place = _distinct(match(wordings, list(known.values())), [bool(w) for w in wordings])
+        for at, by_name in enumerate(match(own, later)):
+            if place[at] < 0 <= by_name and by_name not in place:
+                texts = {spelling(text) for text in (wordings[at], known[later[by_name]]) if text}
+                place[at] = by_name if len(texts) < 2 else -1
+        names = [
+            later[at] if at >= 0 else f"{item} (quiz {number})" if item in known else item
+            for item, at in zip(own, place, strict=True)
+        ]
+        reworded += [item for item, at in zip(own, place, strict=True) if at < 0 and item in known]
+        known |= {
+            name: text for name, text in zip(names, wordings, strict=True) if not known.get(name)
+        }
+        renamed.append(_with_item_names(file, names))
+    return renamed[::-1], list(dict.fromkeys(reworded))
+
+
+def _distinct(place: Ints, usable: list[bool]) -> Ints:
+    return np.where(pd.Index(place).duplicated(keep=False) | ~np.array(usable), -1, place)
+
+
+def _with_item_names(file: Responses, names: list[str]) -> Responses:
+    new = dict(zip(file.items, names, strict=True))
+    return replace(
+        file,
+        items=pd.Index(names, dtype=str, name="item"),
+        options={new[item]: own for item, own in file.options.items() if item in new},
+        key={new[item]: own for item, own in file.key.items() if item in new},
+        wording={new[item]: own for item, own in file.wording.items() if item in new},
+        skill_maps={name: q.rename(index=new) for name, q in file.skill_maps.items()},
+    )
+
+
+def _with_students_matched(
+    files: Sequence[Responses], labels: Sequence[str]
+) -> tuple[Responses, ...]:
+    students, places = files[0].students, [np.arange(len(files[0].students))]
+    for file in files[1:]:
+        place = match(file.students.tolist(), students.tolist())
+        new = place < 0
+        place[new] = len(students) + np.arange(new.sum())
+        students = students.append(file.students[new])
+        places.append(place)
+    sat = np.bincount(np.concatenate(places))
+    for at in reversed(range(len(files))):
+        if sat[places[at]].max() == 1:
+            raise InputError(
+                "{place} has no student in common with {others:or}: it has {own:2}, against "
+                "{theirs:2}. Growth needs the same names or ids in each file; {cure} chooses the "
+                "column. To review another class, give its file alone.",
+                place=labels[at],
+                others=[*labels[:at], *labels[at + 1 :]],
+                own=Student.each(files[at].students[:2]),
+                theirs=Student.each(files[at - 1].students[:2]),
+                cure=Option("student_column"),
+            )
+
+    def of_everyone(field: str) -> pd.Series | pd.DataFrame | None:
+        tables = [
+            table.set_axis(students[place])
+            for file, place in zip(files, places, strict=True)
+            if (table := getattr(file, field)) is not None
+        ]
+        return pd.concat(tables).groupby(level=0).last().reindex(students) if tables else None
+
+    shared = {"students": students, "names": of_everyone("names"), "groups": of_everyone("groups")}
+    return tuple(
+        replace(file, student=place.astype(np.int32)[file.student], weights=None, **shared)  # type: ignore[arg-type]
+        for file, place in zip(files, places, strict=True)
+    )
+
+
+def _latest(each: Sequence[Responses]) -> Responses:
+    items = each[0].items.append([quiz.items for quiz in each[1:]]).unique()
+    source = np.zeros(len(items), dtype=int)
+    for at, quiz in enumerate(each):
+        source[items.get_indexer(quiz.items[quiz.answers_per_item() > 0])] = at
+    parts = [quiz.on_items(items) for quiz in each]
+    parts = [part.of_answers(source[part.item] == at) for at, part in enumerate(parts)]
+    options = [np.full(len(p.item), -1, np.int16) if p.option is None else p.option for p in parts]
+    owner = {item: each[at] for item, at in zip(items, source, strict=True)}
+    return replace(
+        each[-1],
+        items=items,
+        student=np.concatenate([part.student for part in parts]),
+        item=np.concatenate([part.item for part in parts]),
+        share=np.concatenate([part.share for part in parts]),
+        option=np.concatenate(options),
+        time=None,
+        full_marks=np.array([part.full_marks for part in parts])[source, np.arange(len(items))],
+        options={item: quiz.options[item] for item, quiz in owner.items() if item in quiz.options},
+        key={item: quiz.key[item] for item, quiz in owner.items() if item in quiz.key},
+        wording={item: text for quiz in each for item, text in quiz.wording.items()},
+        skill_maps={name: _joined_map(each, name, items) for name in each[-1].skill_maps},
+        named_items=all(quiz.named_items for quiz in each),
+        sources=tuple(path for quiz in each for path in quiz.sources),
+        reading=phrase("{lines:|\n}", lines=[quiz.reading for quiz in each]),
+    )
+
+
+def _joined_map(each: Sequence[Responses], name: str, items: pd.Index) -> pd.DataFrame:
+    cells = pd.concat([quiz.skill_maps[name] for quiz in each if name in quiz.skill_maps])
+    return cells.groupby(level=0).max().reindex(items).fillna(0).astype(np.int8)
+
+
+def _matching_notes(
+    files: Sequence[Responses], each: Sequence[Responses], reworded: list[str]
+) -> list[Note]:
+    notes = []
+    if all(file.students.equals(numbered("", len(file.students))) for file in files):
+        notes.append(
+            Note(
+                "matched-by-row",
+                "The students go by row numbers, so growth is right only if every file has them "
+                "in the same order. Add a column of names or ids.",
+            )
+        )
+    if not all(file.named_items for file in files):
+        notes.append(
+            Note(
+                "matched-by-column",
+                "The questions have no names, so those in the same column were taken to be the "
+                "same question. Add a row of names.",
+            )
+        )
+    if reworded:
+        notes.append(
+            Note(
+                "reworded",
+                "{items} {items:?is/are} worded differently from one quiz to the next, and so "
+                "{items:?was/were} taken for different questions.",
+                items=Item.each(reworded),
+            )
+        )
+    sat = np.array([quiz.answers_per_student() > 0 for quiz in each])
+    if (missed := sat.any(axis=0) & ~sat.all(axis=0)).any():
+        notes.append(
+            Note(
+                "missed-a-quiz",
+                "{students:#student} did not sit every quiz: {students}. Their figures rest on "
+                "those that they did sit, and on how the class changed.",
+                students=Student.each(each[0].students[missed]),
+            )
+        )
+    return notes

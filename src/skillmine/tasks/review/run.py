@@ -1,0 +1,191 @@
+"""Review one quiz, or several in order."""
+
+from numbers import Real
+from os import PathLike
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import progress, thresholds
+from skillmine.core.errors import InputError
+from skillmine.core.findings import Findings
+from skillmine.core.notes import Option, phrase
+from skillmine.core.parallel import Scheduler, seed_sequence, workers
+from skillmine.core.q_matrix import QMatrix
+from skillmine.core.responses import Responses
+from skillmine.core.saved_model import SavedModel
+from skillmine.files.answers import read_responses
+from skillmine.files.options import ReadOptions, Source
+from skillmine.files.q_matrix import read_q
+from skillmine.files.reading import label_of
+from skillmine.items.classical import Classical
+from skillmine.items.groups import Groups
+from skillmine.items.mantel_haenszel import mantel_haenszel
+from skillmine.models.hierarchical.scoring import parameters
+from skillmine.result import Result
+from skillmine.selection.verdict import Evidence, judge
+from skillmine.tasks.review import tables as plain
+from skillmine.tasks.review.growth import Repeats, class_change, class_growth
+from skillmine.tasks.review.quizzes import Quizzes
+from skillmine.tasks.review.text import with_text
+from skillmine.tasks.review.topics import Topics
+
+_MODEL = "hierarchical"
+_WHOLE_TEST = "overall"  # the one skill, where there are no topics
+
+
+def review(
+    data: Source,
+    *later: Source,
+    topics: Source = None,
+    standard: float = thresholds.STANDARD,
+    group: str | None = None,
+    reference: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler = None,
+    **reading: Unpack[ReadOptions],
+) -> Result:
+    """Analyse a quiz's questions, and say what to reteach and to whom. One class is enough.
+
+    Parameters
+    ----------
+    data, *later : path, DataFrame or array
+        Answers, student x item or as a log. A blank is not seen, rather than wrong. Several
+        quizzes, from first to last and perhaps in one list, also give growth. Their students and
+        questions are matched by name.
+    topics : path, DataFrame or array, optional
+        Which question is on which topics: a list of item and topic names, or a 0/1 table. Without
+        it the file's own tags are used, or else the whole quiz is one skill, 'overall'.
+    standard : float
+        The share of a topic's marks that a student should reach.
+    group : str, optional
+        The column of the students' groups, between which each question is tested for bias.
+    reference : str, optional
+        The group to compare the others with. By default the largest.
+    seed, jobs, scheduler
+        As in `discover`. The seed matters only past 300,000 answers, when students are sampled.
+    **reading
+        How to read the answers, as in `read`.
+
+    Returns
+    -------
+    Result
+        `items`, `mastery` (student x topic, the expected share of marks), the test's
+        `statistics`, and the `tables` 'students', 'skills', 'options', 'mastery-low',
+        'mastery-high', 'meets-standard' and 'above-own-level'. Several quizzes add 'growth' and
+        'class-growth', and groups add 'dif' and 'groups'.
+    """
+    _check_options(standard, group, reference)
+    rng = np.random.default_rng(seed_sequence(seed))
+    sources = [*(data if _is_list_of_files(data) else [data]), *later]
+    with workers(jobs, scheduler):
+        labels = [label_of(source, f"Quiz {at}") for at, source in enumerate(sources, 1)]
+        quizzes = Quizzes.of([read_responses(s, group=group, **reading) for s in sources], labels)
+        latest, given = quizzes.latest, _topics(topics, quizzes.latest)
+        groups = Groups.of(quizzes.each[-1], group, reference) if group else None
+
+        progress.announce("Analysing the questions")
+        analyses = [Classical.of(quiz) for quiz in quizzes.each]
+        items, options = plain.items_and_options(analyses, latest.items)
+        students = plain.student_table(quizzes.each[-1])
+        statistics = plain.test_statistics(analyses[-1], students["score"])
+        statistics["standard"] = float(standard)
+
+        answered = (items["answers"] > 0).to_numpy()
+        q, marks = _usable(given, latest.items, answered), latest.full_marks[answered]
+        stacked, tables = quizzes.stacked(q.index), {}
+        fitted = Topics.fitted(stacked, q, quizzes.asked(q.index), marks, rng)
+        if len(sources) > 1:
+            repeats = Repeats.of(stacked, len(q))
+            tables["class-growth"] = class_growth(repeats, q, marks)
+            whole = class_change(repeats, np.ones(len(q), bool), marks)
+            statistics |= {"change": whole["change"], "change_error": whole["standard_error"]}
+        tables |= fitted.tables(standard, tables.get("class-growth"))
+        skills = plain.skill_table(q, items, marks, tables)
+        tables |= {"skills": skills, "students": students, "options": options}
+        if groups:
+            tables["dif"] = mantel_haenszel(analyses[-1], groups)
+            tables["groups"] = groups.means(plain.topic_scores(quizzes.each[-1], q))
+
+    solid = (skills["items"] >= thresholds.ITEMS_PER_SKILL) & (
+        skills["reliability"] >= thresholds.RELIABLE
+    )
+    verdict = judge(
+        Evidence(
+            students=latest.typical_students(),
+            structure=sum(each.structure for each in analyses) / np.sqrt(len(analyses)),
+            several=fitted.several,
+            skills=len(skills),
+            solid=int(solid.sum()),
+        )
+    )
+    modelled = latest.of_answers(slice(0)).on_items(q.index)
+    findings = Findings(
+        command="review",
+        headline=phrase(""),
+        model=_MODEL,
+        verdict=verdict,
+        skills=len(skills),
+        seed=seed,
+        warnings=(
+            *quizzes.warnings,
+            *(given.warnings if given else ()),
+            *(groups.warnings() if groups else ()),
+        ),
+        q=given.cells[q.columns] if given else None,
+        mastery=tables["mastery"],
+        items=items,
+        tables={name: table for name, table in tables.items() if name != "mastery"},
+        statistics={name: None if pd.isna(value) else value for name, value in statistics.items()},
+        mastery_scale=fitted.model.mastery_scale,
+        responses=latest,
+        saved_model=SavedModel.of(
+            modelled, q.columns, _MODEL, _MODEL, verdict, parameters(fitted.model)
+        ),
+        sources=given.sources if given else (),
+    )
+    return Result(with_text(findings, quizzes.each[-1]))
+
+
+def _check_options(standard: Any, group: str | None, reference: str | None) -> None:
+    if not (isinstance(standard, Real) and 0 < float(standard) < 1):
+        raise InputError(
+            "The standard is a share of the marks, above 0 and below 1, not {given}. For 80%, give "
+            "{cure}.",
+            given=standard,
+            cure=Option("standard", 0.8),
+        )
+    if reference is not None and not group:
+        raise InputError(
+            "{reference} needs the column of groups. Give {cure}.",
+            reference=Option("reference"),
+            cure=Option("group", "COLUMN"),
+        )
+
+
+def _is_list_of_files(data: Source) -> bool:
+    kinds = str | PathLike | pd.DataFrame | Responses
+    return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], kinds)
+
+
+def _topics(source: Source, responses: Responses) -> QMatrix | None:
+    """Read the topics, which may be tags that came with the answers."""
+    own = responses.skill_maps
+    if source is None:
+        return QMatrix(cells=next(iter(own.values()))) if own else None
+    if isinstance(source, str) and source in own:
+        return QMatrix(cells=own[source])
+    return read_q(source, responses)
+
+
+def _usable(given: QMatrix | None, items: pd.Index, answered: np.ndarray) -> pd.DataFrame:
+    """Keep the items that somebody answered, and their topics."""
+    q = (given.cells if given else pd.DataFrame({_WHOLE_TEST: 1}, items))[answered]
+    if not q.any(axis=None):
+        raise InputError(
+            "Nobody answered a question that has a topic. Check {cure}, or leave it out.",
+            cure=Option("topics"),
+        )
+    return q.loc[:, q.any()]

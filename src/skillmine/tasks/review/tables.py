@@ -1,0 +1,90 @@
+"""The tables and figures that need no model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from skillmine.core import thresholds
+from skillmine.core.arrays import Floats
+from skillmine.core.responses import Responses
+from skillmine.items.classical import Classical
+from skillmine.items.options import option_table
+from skillmine.items.table import item_table
+from skillmine.models.hierarchical.standing import HALF_WIDTH
+
+
+def items_and_options(
+    analyses: Sequence[Classical], names: pd.Index
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Describe each item within the last quiz in which somebody answered it."""
+    items, options = (
+        pd.concat([table(each).assign(quiz=at) for at, each in enumerate(analyses, 1)])
+        for table in (item_table, option_table)
+    )
+    items = items.iloc[np.argsort(items["answers"].to_numpy() > 0, kind="stable")]
+    items = items[~items.index.duplicated(keep="last")].reindex(names)
+    options = options[options["quiz"].to_numpy() == items.loc[options["item"], "quiz"].to_numpy()]
+    unused = ["certainty", "rule"] + ["quiz"] * (len(analyses) == 1)
+    return items.drop(columns=unused), options.drop(columns="quiz").reset_index(drop=True)
+
+
+def student_table(quiz: Responses) -> pd.DataFrame:
+    offered, students = quiz.full_marks[quiz.item], len(quiz.students)
+    table = pd.DataFrame(
+        {
+            **({} if quiz.names is None else {"name": quiz.names.fillna("")}),
+            "answers": quiz.answers_per_student(),
+            "marks": np.bincount(quiz.student, quiz.share * offered, students).round(4),
+            "out_of": np.bincount(quiz.student, offered, students),
+        },
+        quiz.students,
+    )
+    return table.assign(score=table["marks"] / table["out_of"])
+
+
+def test_statistics(analysis: Classical, scores: pd.Series) -> dict[str, Any]:
+    """Describe the quiz. Scores and their error are shares of the marks."""
+    return {
+        "students": analysis.students,
+        "items": int(np.count_nonzero(analysis.responses.answers_per_item())),
+        "answers": len(analysis.responses.share),
+        "score_mean": float(scores.mean()),
+        "score_sd": float(scores.std()),
+        "score_lowest": float(scores.min()),
+        "score_median": float(scores.median()),
+        "score_highest": float(scores.max()),
+        "alpha": analysis.alpha,
+        "omega": analysis.omega(),
+        "measurement_error": float(scores.std() * np.sqrt(1 - np.maximum(analysis.alpha, 0))),
+    }
+
+
+def topic_scores(quiz: Responses, q: pd.DataFrame) -> pd.DataFrame:
+    """Return the gradebook: each student's share of each topic's marks, NaN if they met none."""
+    marks = q.reindex(quiz.items, fill_value=0).to_numpy(float) * quiz.full_marks[:, None]
+    where, shape = (quiz.student, quiz.item), (len(quiz.students), len(quiz.items))
+    earned, offered = (
+        pd.DataFrame(csr_array((shares, where), shape) @ marks, quiz.students, q.columns)
+        for shares in (quiz.share, np.ones_like(quiz.share))
+    )
+    return earned / offered
+
+
+def skill_table(
+    q: pd.DataFrame, items: pd.DataFrame, marks: Floats, by_skill: Mapping[str, pd.DataFrame]
+) -> pd.DataFrame:
+    offered = items.loc[q.index, "answers"] * marks
+    mastery, meets = by_skill["mastery"], by_skill["meets-standard"]
+    error = (by_skill["mastery-high"] - by_skill["mastery-low"]) / (2 * HALF_WIDTH)
+    table = {
+        "items": q.astype(int).sum(),
+        "success_rate": (offered * items.loc[q.index, "success_rate"]) @ q / (offered @ q),
+        "mastery": mastery.mean(),
+        "below_standard": (meets <= 1 - thresholds.PROBABLY).sum(),
+        "meets_standard": (meets >= thresholds.PROBABLY).sum(),
+        "reliability": mastery.var() / (mastery.var() + (error**2).mean()),
+    }
+    return pd.DataFrame(table).rename_axis("skill")

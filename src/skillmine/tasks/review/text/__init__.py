@@ -1,0 +1,23 @@
+"""A review's findings as notes, for a teacher."""
+
+from dataclasses import replace
+
+from skillmine.core.findings import Findings
+from skillmine.core.notes import sentences
+from skillmine.core.responses import Responses
+from skillmine.tasks.review.text import questions, students
+
+
+def with_text(findings: Findings, last_quiz: Responses) -> Findings:
+    scores, missed = questions.scores(findings), questions.missed(findings, last_quiz)
+    keys, topics = questions.keys(findings, last_quiz), students.topics(findings)
+    rest = students.growth(findings), questions.bias(findings)
+    parts = scores, missed, keys, topics, *rest
+    return replace(
+        findings,
+        headline=sentences("review", *(note for part in parts for note in part.headline)),
+        # A wrong key changes every other figure, so it is settled first.
+        advice=tuple(n for part in (keys, missed, topics, *rest, scores) for n in part.advice),
+        sections=tuple(s for part in (*parts[1:], scores) for s in part.sections if s.lines),
+        warnings=(*(note for part in parts for note in part.warnings), *findings.warnings),
+    )

@@ -1,0 +1,183 @@
+"""Notes on the test and its questions."""
+
+from textwrap import shorten
+
+import pandas as pd
+
+from skillmine.core import thresholds
+from skillmine.core.findings import Findings, Role, Section
+from skillmine.core.notes import Item, Name, Note, Option, phrase
+from skillmine.core.responses import Responses
+from skillmine.items.groups import bias_notes
+from skillmine.items.table import Flag, flag_notes
+from skillmine.tasks.review.text.part import MOST_LINES, MOST_NAMED, MOST_ROWS, Part
+
+_DREW_THE_CLASS = 0.3  # of an item's answers
+_SMALL_GROUP = 100  # students: with fewer, only gross bias shows
+
+
+def scores(findings: Findings) -> Part:
+    figures = {name.removeprefix("score_"): value for name, value in findings.statistics.items()}
+    spread = "Scores run from {lowest:.0%} to {highest:.0%}, with a median of {median:.0%}."
+    lines = [Note("scores", spread, **{n: figures[n] for n in ("lowest", "highest", "median")})]
+    if figures["alpha"] is None:
+        lines.append(Note("no-alpha", "Reliability needs several questions, and scores that differ."))
+    else:
+        lines.append(
+            Note(
+                "reliability",
+                "Reliability: alpha is {alpha:.2f}{omega}. Scores have a standard deviation of "
+                "{sd:.0f} percentage points, and a standard error of measurement of {error:.0f}.",
+                alpha=figures["alpha"],
+                omega=figures["omega"] and phrase(" and omega {it:.2f}", it=figures["omega"]),
+                sd=100 * figures["sd"],
+                error=100 * figures["measurement_error"],
+            )
+        )
+    no_ranking = Note(
+        "no-ranking",
+        "Do not rank students on these answers alone: they are too few, or too loosely related, "
+        "to show that the differences between scores are more than luck.",
+    )
+    return Part(
+        headline=[phrase("The class averaged {mean:.0%}.", mean=figures["mean"])],
+        advice=[no_ranking] * (findings.verdict == "no-structure" and bool(figures["sd"])),
+        sections=[Section("The test", tuple(lines), role=Role.DETAIL)],
+    )
+
+
+def missed(findings: Findings, quiz: Responses) -> Part:
+    """The items of the last quiz that lost most of their marks, the worst first."""
+    assert findings.items is not None
+    widely_seen = quiz.answers_per_item() >= max(quiz.typical_students() / 2, 1)
+    items = findings.items.loc[quiz.items[widely_seen]]
+    items = items[items["success_rate"] < 0.5].sort_values("success_rate", kind="stable")
+    if items.empty:
+        return Part()
+    options, lines = findings.tables["options"], []
+    for item, row in items[:MOST_LINES].iterrows():
+        wrong = options[(options["item"] == item) & ~options["is_key"] & (options["students"] > 1)]
+        lures = wrong[wrong["share"] >= _DREW_THE_CLASS].nlargest(2, "students")
+        lines.append(
+            Note(
+                "missed",
+                "{question}: {rate:.0%} {part:?of the marks/right}{lures:|}.",
+                question=_question(quiz, str(item), 80),
+                rate=row["success_rate"],
+                part=quiz.full_marks[quiz.items.get_loc(item)] != 1,
+                lures=[
+                    phrase("; {n} of {all} chose {it!r}", n=n, all=row["answers"], it=option)
+                    for n, option in zip(lures["students"], lures["option"], strict=True)
+                ],
+            )
+        )
+    if (more := len(items) - MOST_LINES) > 0:
+        lines.append(Note("more-missed", "And {more} more with under half marks.", more=more))
+    worst, sound = (
+        [_question(quiz, item) for item in among.index[:MOST_NAMED]]
+        for among in (items, items[items["flag"] != Flag.MISKEYED])
+    )
+    lead = "{count:#question}, above all " * (len(items) > MOST_NAMED)
+    go_over = Note("go-over", "Go over {questions} with the whole class.", questions=sound)
+    return Part(
+        headline=[phrase(f"Most students missed {lead}{{worst}}.", count=len(items), worst=worst)],
+        advice=[go_over] * bool(sound),
+        sections=[Section("What most of the class missed", tuple(lines))],
+    )
+
+
+def keys(findings: Findings, quiz: Responses) -> Part:
+    items, options = findings.items, findings.tables["options"]
+    assert items is not None
+    doubted = items.index[items["flag"] == Flag.MISKEYED]
+    lines = [
+        _evidence(_question(quiz, item, 80), options[options["item"] == item], likely)
+        for item, likely in items.loc[doubted, "likely_key"][:MOST_LINES].items()
+        if likely
+    ]
+    students = quiz.typical_students()
+    small = students < thresholds.FEWEST_STUDENTS
+    if students < thresholds.FEWEST_FOR_KEYS:
+        lines.append(
+            Note(
+                "too-few-for-keys",
+                "With {students:#student}, the class is too small to check a key: that takes "
+                "{least}. Check by eye any question that most missed.",
+                students=students,
+                least=thresholds.FEWEST_FOR_KEYS,
+            )
+        )
+    elif options.empty:
+        lines.append(
+            Note(
+                "too-bare-for-keys",
+                "The file has marks but not the options chosen, so no other key can be named"
+                "{small:?, and in one class most wrong keys go unnoticed/}. For multiple choice, "
+                "give the options with {cure}, or an export that has them.",
+                small=small,
+                cure=Option("key", "FILE"),
+            )
+        )
+    elif doubted.empty:
+        template = "No key looks wrong{small:?, though one class can hide a wrong key/}."
+        lines.append(Note("keys-sound", template, small=small))
+    advice = list(flag_notes(items))
+    nobody = (items["flag"] == Flag.ALL_WRONG) & (items["answers"] >= students / 2)
+    if nobody.any():
+        template = "Nobody got {items} right. Check the key and the wording."
+        advice.append(Note("nobody-right", template, items=Item.each(items.index[nobody])))
+    named = [_question(quiz, item) for item in doubted]
+    return Part(
+        headline=[phrase("Check the key of {questions:3}.", questions=named)] * bool(named),
+        advice=advice,
+        sections=[Section("The answer key", tuple(lines))],
+    )
+
+
+def bias(findings: Findings) -> Part:
+    if (dif := findings.tables.get("dif")) is None or dif.empty:
+        return Part()
+    flagged = dif[dif["flag"] != ""].sort_values("effect", key=abs, ascending=False)
+    count = flagged["item"].nunique()
+    found = phrase("{count:#question} may be biased." if count else "None looks biased.", count=count)
+    tested = Note(
+        "bias-tested",
+        "Each question was compared between students with the same total score, against the group "
+        "{reference!r}. {found}{small:? With groups this small, only gross bias would show./}",
+        reference=dif["reference"].iloc[0],
+        found=found,
+        small=findings.tables["groups"]["students"].min() < _SMALL_GROUP,
+    )
+    shown = flagged[["item", "group", "effect", "ets_class", "flag"]][:MOST_ROWS].round(2)
+    shown = shown.rename(columns={"item": "question", "ets_class": "ETS class"})
+    return Part(
+        headline=[found] * bool(count),
+        advice=bias_notes(dif)[:MOST_LINES],
+        sections=[Section("Groups", (tested,), shown.reset_index(drop=True) if count else None)],
+    )
+
+
+def _evidence(question: Note, options: pd.DataFrame, likely_key: str) -> Note:
+    def drew(chosen: pd.DataFrame) -> Note:
+        high = chosen["share_high"].sum(min_count=1)
+        template = "{share:.0%} of the class" + " and {high:.0%} of its top third" * pd.notna(high)
+        return phrase(template, share=chosen["share"].sum(), high=high if pd.notna(high) else None)
+
+    return Note(
+        "key-evidence",
+        "{question}: the key{keys:| or} drew {given}; {likely!r} drew {rival}.",
+        question=question,
+        keys=[phrase(" {key!r}", key=key) for key in options["option"][options["is_key"]]],
+        given=drew(options[options["is_key"]]),
+        likely=likely_key,
+        rival=drew(options[options["option"] == likely_key]),
+    )
+
+
+def _question(quiz: Responses, item: object, room: int = 40) -> Note:
+    """Name an item, with its wording where its name is only a code."""
+    name = Item(item)
+    if (wording := quiz.wording.get(name, name)) != name:
+        brief = Name(shorten(wording, room, placeholder="..."))
+        return phrase("{item} ({wording!r})", item=name, wording=brief)
+    return phrase("{item!r}" if name.count(" ") > 1 else "{item}", item=name)

@@ -1,0 +1,223 @@
+"""Notes on the topics: what to reteach, who needs it, and who has grown."""
+
+import pandas as pd
+
+from skillmine.core import thresholds
+from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Note, Option, Skill, Student, phrase
+from skillmine.tasks.review.text.part import MOST_LINES, MOST_NAMED, MOST_ROWS, Part
+
+_ONE_CLASS = 60  # students, who are then listed in full
+
+
+def topics(findings: Findings) -> Part:
+    skills = findings.tables["skills"].sort_values("mastery", kind="stable")
+    standard, students = findings.statistics["standard"], _mastery(findings).count().max()
+    below = skills["below_standard"]
+    # A topic needs reteaching where the class as a whole is short of the standard.
+    reteach = skills.index[(skills["mastery"] < standard) & (findings.q is not None)]
+    first = reteach[0] if len(reteach) else below.idxmax()
+    template = (
+        "{below} of {students:#student} {below:?is/are} probably"
+        if below[first]
+        else "no one student is clearly"
+    ) + " below the standard of {standard:.0%}{where}."
+    headline = phrase(
+        "Reteach {skill} first: " + template if len(reteach) else template.capitalize(),
+        skill=Skill(first),
+        below=below[first],
+        students=students,
+        standard=standard,
+        where=_where(findings, first) if below[first] and reteach.empty else None,
+    )
+    return Part(
+        headline=[headline],
+        advice=_teaching(findings, below, reteach),
+        sections=[
+            *([] if findings.q is None else [_topic_section(skills, standard, students)]),
+            Section("Who needs help", (*_below_standard(findings, below), *_uneven(findings, skills))),
+        ],
+    )
+
+
+def _teaching(findings: Findings, below: pd.Series, reteach: pd.Index) -> list[Note]:
+    notes = []
+    if len(reteach):
+        notes.append(
+            Note(
+                "reteach",
+                "Reteach {skills:|, then }. Read {skills:?its/their} questions first, since a low "
+                "score may only mean hard questions.",
+                skills=Skill.each(reteach[:MOST_NAMED]),
+            )
+        )
+    others = below.drop(reteach).nlargest(MOST_NAMED - 1).index
+    notes += [
+        Note(
+            "help",
+            "Give extra help{where} to {who}.",
+            where=_where(findings, skill),
+            who=_listed(_weakest(findings, skill)),
+        )
+        for skill in (*reteach[:1], *others)
+        if below[skill]
+    ]
+    if findings.q is None:
+        template = "To see which topic to reteach, list each question's topic and give {cure}."
+        notes.append(Note("give-topics", template, cure=Option("topics", "FILE")))
+    return notes
+
+
+def _topic_section(skills: pd.DataFrame, standard: float, students: int) -> Section:
+    lines = [
+        Note(
+            "standard",
+            "The class's expected share of each topic's marks, and how many students are probably "
+            "below or above the standard of {standard:.0%}, which {option} sets.",
+            standard=standard,
+            option=Option("standard"),
+        )
+    ]
+    if (more := len(skills) - MOST_ROWS) > 0:
+        template = "The table leaves out {more:#stronger topic}."
+        lines.append(Note("more-topics", template, more=more))
+    if len(thin := skills.index[skills["items"] < thresholds.ITEMS_PER_SKILL]):
+        template = "{skills} {skills:?has/have} one question, which says little about a student."
+        lines.append(Note("thin-topics", template, skills=Skill.each(thin)))
+    table = {
+        "questions": skills["items"],
+        "class": skills["mastery"].map("{:.0%}".format),
+        "below": skills["below_standard"],
+        "too close to call": students - skills["below_standard"] - skills["meets_standard"],
+        "above": skills["meets_standard"],
+    }
+    return Section("Topics", tuple(lines), pd.DataFrame(table)[:MOST_ROWS].reset_index())
+
+
+def _below_standard(findings: Findings, below: pd.Series) -> list[Note]:
+    notes, everyone = [], _mastery(findings).dropna().index
+    for skill in below.index[below > 0][:MOST_LINES]:
+        weakest = _weakest(findings, skill)
+        rest = everyone.difference(weakest, sort=False)
+        if rest.empty:
+            who = phrase("everyone")
+        elif len(rest) <= min(len(weakest) / 3, MOST_LINES):
+            who = phrase("everyone but {rest}", rest=_listed(rest, MOST_LINES))
+        else:
+            who = _listed(weakest, _ONE_CLASS if len(everyone) <= _ONE_CLASS else 6)
+        template = "Probably below the standard{where}: {who}."
+        notes.append(Note("below-standard", template, where=_where(findings, skill), who=who))
+    return notes
+
+
+def _uneven(findings: Findings, skills: pd.DataFrame) -> list[Note]:
+    if len(skills) < 2:
+        return []
+    if findings.verdict not in ("weak", "clear"):
+        return [
+            Note(
+                "topics-alike",
+                "These answers do not show that anyone is weak in one topic for their own level, "
+                "so a student's figure for a topic leans on the rest of their answers.",
+            )
+        ]
+    chances = findings.tables["above-own-level"]
+    weak = {skill: chances[skill][chances[skill] <= 1 - thresholds.SURE] for skill in skills.index}
+    return [
+        Note(
+            "below-own-level",
+            "Weak in {skill} for their own level: {who}.",
+            skill=Skill(skill),
+            who=_listed(own.sort_values(kind="stable").index, 12),
+        )
+        for skill, own in weak.items()
+        if len(own)
+    ][:MOST_LINES]
+
+
+def growth(findings: Findings) -> Part:
+    if (table := findings.tables.get("class-growth")) is None:
+        return Part()
+    known = table.dropna(subset="change")
+    unknown = Skill.each(table.index.difference(known.index, sort=False))
+    unlinked = Note(
+        "growth-unknown",
+        "No student met the same question twice{where}, so growth and an easier quiz cannot be "
+        "told apart. Repeat a few questions from one quiz in the next.",
+        where=phrase(" in {skills:or}", skills=unknown) if len(known) else None,
+    )
+    if known.empty:
+        headline = phrase("With no question in common, growth cannot be told from an easier quiz.")
+        return Part(headline=[headline], warnings=[unlinked])
+    moves = [
+        phrase(
+            "The class {up:?gained/lost} {changes:3}.",
+            up=sign > 0,
+            changes=[
+                phrase("{points:#point}{where}", points=round(100 * abs(change)), where=_where(findings, skill))
+                for skill, change in clear["change"].items()
+            ],
+        )
+        for sign in (1, -1)
+        if len(clear := _clearly(known, sign))
+    ]
+    return Part(
+        headline=moves or [phrase("The class shows no clear change between the quizzes.")],
+        sections=[_growth_section(findings, known[:MOST_ROWS])],
+        warnings=[unlinked] * bool(unknown),
+    )
+
+
+def _growth_section(findings: Findings, known: pd.DataFrame) -> Section:
+    meaning = Note(
+        "growth",
+        "The change in percentage points, for the same students on the questions that were asked "
+        "again. Remembering an answer counts as growth too.",
+    )
+    falls = [
+        Note(
+            "fell-back",
+            "Clearly fell back{where}: {who}.",
+            where=_where(findings, skill),
+            who=_listed(pd.Index(own["student"]), 12),
+        )
+        for skill, own in _clearly(findings.tables["growth"], -1).groupby("skill", sort=False)
+    ]
+    margin = 100 * thresholds.CONVINCING * known["standard_error"]
+    table = {
+        "quizzes": known["first_quiz"].astype(str) + " to " + known["last_quiz"].astype(str),
+        "questions": known["items"],
+        "students": known["students"],
+        "change": (100 * known["change"]).map("{:+z.0f}".format),
+        "give or take": margin.map("{:.0f}".format).replace("nan", "unknown"),
+    }
+    return Section("Growth", (meaning, *falls[:MOST_LINES]), pd.DataFrame(table).reset_index())
+
+
+def _clearly(changes: pd.DataFrame, sign: int) -> pd.DataFrame:
+    clear = sign * changes["change"] > thresholds.CONVINCING * changes["standard_error"]
+    return changes[clear].sort_values("change", ascending=sign < 0, kind="stable")
+
+
+def _mastery(findings: Findings) -> pd.DataFrame:
+    assert findings.mastery is not None
+    return findings.mastery
+
+
+def _weakest(findings: Findings, skill: str) -> pd.Index:
+    """Return those who are probably below the standard, the lowest first."""
+    below = findings.tables["meets-standard"][skill] <= 1 - thresholds.PROBABLY
+    return _mastery(findings)[skill][below].sort_values(kind="stable").index
+
+
+def _where(findings: Findings, skill: object) -> Note | None:
+    return None if findings.q is None else phrase(" in {skill}", skill=Skill(skill))
+
+
+def _listed(students: pd.Index, most: int = 6) -> Note:
+    """Name the first few. The tables have them all, and a platform's are too many for a note."""
+    names: list[object] = [*Student.each(students[:most])]
+    if len(students) > most:
+        names.append(phrase("{more} more", more=len(students) - most))
+    called = "{names:?student/students} " if students[0].isdigit() else ""
+    return phrase(f"{called}{{names:{most + 1}}}", names=names)
