@@ -78,7 +78,7 @@ class Classical:
     @property
     def structure(self) -> float:
         """The evidence that answers are related, in standard errors, by Feldt's test of alpha."""
-        if not self.alpha > 0:
+        if not self.alpha > 0 or self.students <= 3:
             return 0.0
         freedom = self.students - 1
         ratio = 1 / max(1 - self.alpha, 1e-12)

@@ -31,9 +31,10 @@ def next_steps(findings: Findings, mastery: ClassMastery | None) -> Iterator[Not
     """Add whatever the command's advice does not cover."""
     own = findings.advice
     yield from own
-    if not own and findings.verdict in _BY_VERDICT:
+    if not own and findings.verdict in _BY_VERDICT and findings.command != "review":
         yield Note(findings.verdict, _BY_VERDICT[findings.verdict])
-    if mastery and findings.verdict == "clear" and "reteach" not in [note.kind for note in own]:
+    taught = findings.command == "review" or "reteach" in [note.kind for note in own]
+    if mastery and findings.verdict == "clear" and not taught:
         yield from _teaching(mastery, findings.tables.get("skills", pd.DataFrame()))
     covered = {item for note in own for item in note.mentions(Item)}
     flagged = [item for item in flagged_items(findings) if item not in covered]

@@ -49,7 +49,7 @@ def without_names(findings: Findings, sample: Sample | None) -> tuple[Findings, 
 
     def in_table(_: str, table: pd.DataFrame) -> pd.DataFrame:
         table = relabelled(table, ("student",), lambda name: numbers.get(name, _WITHHELD))
-        table = relabelled(table, ("group",), lambda name: groups[name])
+        table = relabelled(table, ("group", "reference"), lambda name: groups[name])
         return relabelled(table, FILE_TEXT_LABELS, lambda t: t if _CODE.fullmatch(t) else _WITHHELD)
 
     changed = with_text_as_notes(findings).with_notes(in_note).with_tables(in_table)

@@ -48,6 +48,11 @@ _NEXT_ANSWER = Levels(
     low_to=0.5,
     high_from=0.8,
 )
+_STANDARD = _MASTERED._replace(
+    low="probably below the standard",
+    high="probably meets the standard",
+    in_need="probably below the standard",
+)
 _AVERAGE = Levels(
     "probably below average",
     "too close to call",
@@ -59,6 +64,7 @@ _LEVELS = {
     MasteryScale.MASTERED: _MASTERED,
     MasteryScale.NEXT_ANSWER: _NEXT_ANSWER,
     MasteryScale.ABOVE_AVERAGE: _AVERAGE,
+    MasteryScale.EXPECTED_SHARE: _STANDARD,
 }
 
 
@@ -71,8 +77,12 @@ class ClassMastery:
     @classmethod
     def of(cls, findings: Findings, sample: Sample | None) -> Self | None:
         """Return None where the findings give no ground for ranking anybody."""
-        mastery = findings.mastery
-        if mastery is None or mastery.empty or findings.verdict == "no-structure":
+        # Meeting a standard is no ranking, so it holds whatever the verdict.
+        unranked = None if findings.verdict == "no-structure" else findings.mastery
+        mastery = findings.tables.get("meets-standard", unranked)
+        if findings.mastery_scale == MasteryScale.EXPECTED_SHARE and mastery is unranked:
+            return None  # from `score`, which knows no standard
+        if mastery is None or mastery.empty:
             return None
         success = pd.Series(np.nan, mastery.columns)
         if (practice := findings.tables.get("practice")) is not None:

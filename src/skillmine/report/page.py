@@ -38,6 +38,8 @@ _COLUMN_MEANINGS = {
     "guess": "the share of marks won without any of its skills",
     "slip": "the share lost with all of them",
     "difficulty": "higher for harder questions",
+    "discrimination": "its correlation with the rest of the test",
+    "alpha without": "the test's reliability if it were left out",
     "general loading": "how closely it follows general ability",
 }
 
@@ -175,7 +177,8 @@ def _students(findings: Findings, sample: Sample, class_mastery: ClassMastery) -
     """Return the rows of the student table, and what the script needs to make their sheets."""
     shown = sample.responses
     mastery = class_mastery.table.reindex(shown.students).iloc[:, :MOST_SKILLS]
-    values = mastery.to_numpy(float)
+    assert findings.mastery is not None
+    figures = findings.mastery.reindex_like(mastery).where(mastery.notna())
     answered = shown.answers_per_student()
     q = pd.DataFrame() if findings.q is None else findings.q
     needs = q.reindex(index=shown.items, columns=mastery.columns, fill_value=0).to_numpy(bool)
@@ -196,7 +199,7 @@ def _students(findings: Findings, sample: Sample, class_mastery: ClassMastery) -
             shown.students,
             answered,
             sample.scores(),
-            _mastery_cells(values, class_mastery.levels),
+            _mastery_cells(figures.to_numpy(float), mastery.to_numpy(float), class_mastery.levels),
             strict=True,
         ),
         "sheets": {
@@ -208,11 +211,11 @@ def _students(findings: Findings, sample: Sample, class_mastery: ClassMastery) -
     }
 
 
-def _mastery_cells(values: Floats, levels: Levels) -> list[str]:
+def _mastery_cells(mastery: Floats, values: Floats, levels: Levels) -> list[str]:
     """Return each student's cells as HTML. A template takes far longer over so many."""
     bands = np.select([values <= levels.low_to, values >= levels.high_from], ["low", "high"], "mid")
     # No test makes a skill certain, so 0 and 100 are not shown.
-    figures = (100 * values).round().clip(1, 99)
+    figures = (100 * mastery).round().clip(1, 99)
     return [
         "".join(
             "<td></td>" if isnan(figure) else f'<td class="{level}">{figure:.0f}</td>'

@@ -42,5 +42,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = {name: getattr(args, name) for name in ("topics", "standard", "group", "reference")}
     run_task(
-        lambda: skillmine.review(*args.files, **options, **computing(args), **reading(args)), args
+        lambda: skillmine.review(args.files, **options, **computing(args), **reading(args)), args
     )

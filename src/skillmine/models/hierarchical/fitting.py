@@ -169,7 +169,7 @@ class _Items:
         return self._own + (design @ self._class).reshape(-1, len(self._own))
 
     def _by_item(self, values: Floats) -> Floats:
-        return np.bincount(self._item, values, len(self._own))
+        return np.bincount(self._item, values, len(self._own)).astype(float)
 
 
 def _class_effects(design: Design) -> tuple[csr_array, Floats]:

@@ -43,7 +43,8 @@ def class_change(repeats: Repeats, tagged: Bools, marks: Floats) -> dict[str, fl
 
     With two quizzes this is the mean change in marks. Students are the independent units.
     """
-    student, item, earlier, later, change = (each[tagged[repeats.item]] for each in repeats)
+    kept = tagged[repeats.item]
+    student, item, earlier, later, change = Repeats._make(each[kept] for each in repeats)
     students = len(np.unique(student))
     found: dict[str, float] = {"items": len(np.unique(item)), "students": students}
     found |= dict.fromkeys(("first_quiz", "last_quiz", "change", "standard_error"), np.nan)

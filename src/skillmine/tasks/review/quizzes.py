@@ -99,7 +99,8 @@ def _with_item_names(file: Responses, names: list[str]) -> Responses:
 def _with_students_matched(
     files: Sequence[Responses], labels: Sequence[str]
 ) -> tuple[Responses, ...]:
-    students, places = files[0].students, [np.arange(len(files[0].students))]
+    students = files[0].students
+    places: list[Ints] = [np.arange(len(students))]
     for file in files[1:]:
         place = match(file.students.tolist(), students.tolist())
         new = place < 0
@@ -180,12 +181,15 @@ def _matching_notes(
                 "in the same order. Add a column of names or ids.",
             )
         )
-    if not all(file.named_items for file in files):
+    bare = pd.Index([file.items[0] for file in files if not file.wording])
+    if bare.has_duplicates:
         notes.append(
             Note(
-                "matched-by-column",
-                "The questions have no names, so those in the same column were taken to be the "
-                "same question. Add a row of names.",
+                "same-names",
+                "The quizzes start with the same question, {item}, and have no wording to confirm "
+                "it. Questions with the same name were taken to be the same. Where they are not, "
+                "rename them, or the growth means nothing.",
+                item=Item(bare[bare.duplicated()][0]),
             )
         )
     if reworded:
@@ -204,7 +208,7 @@ def _matching_notes(
                 "missed-a-quiz",
                 "{students:#student} did not sit every quiz: {students}. Their figures rest on "
                 "those that they did sit, and on how the class changed.",
-                students=Student.each(each[0].students[missed]),
+                students=Student.each(each[0].students[np.flatnonzero(missed)]),
             )
         )
     return notes

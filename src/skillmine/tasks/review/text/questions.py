@@ -21,7 +21,9 @@ def scores(findings: Findings) -> Part:
     spread = "Scores run from {lowest:.0%} to {highest:.0%}, with a median of {median:.0%}."
     lines = [Note("scores", spread, **{n: figures[n] for n in ("lowest", "highest", "median")})]
     if figures["alpha"] is None:
-        lines.append(Note("no-alpha", "Reliability needs several questions, and scores that differ."))
+        lines.append(
+            Note("no-alpha", "Reliability needs several questions, and scores that differ.")
+        )
     else:
         lines.append(
             Note(
@@ -139,7 +141,9 @@ def bias(findings: Findings) -> Part:
         return Part()
     flagged = dif[dif["flag"] != ""].sort_values("effect", key=abs, ascending=False)
     count = flagged["item"].nunique()
-    found = phrase("{count:#question} may be biased." if count else "None looks biased.", count=count)
+    found = phrase(
+        "{count:#question} may be biased." if count else "None looks biased.", count=count
+    )
     tested = Note(
         "bias-tested",
         "Each question was compared between students with the same total score, against the group "

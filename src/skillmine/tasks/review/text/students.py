@@ -8,6 +8,7 @@ from skillmine.core.notes import Note, Option, Skill, Student, phrase
 from skillmine.tasks.review.text.part import MOST_LINES, MOST_NAMED, MOST_ROWS, Part
 
 _ONE_CLASS = 60  # students, who are then listed in full
+_MOST_KEPT = 1_000  # names in a note; the tables have them all
 
 
 def topics(findings: Findings) -> Part:
@@ -16,7 +17,7 @@ def topics(findings: Findings) -> Part:
     below = skills["below_standard"]
     # A topic needs reteaching where the class as a whole is short of the standard.
     reteach = skills.index[(skills["mastery"] < standard) & (findings.q is not None)]
-    first = reteach[0] if len(reteach) else below.idxmax()
+    first = str(reteach[0] if len(reteach) else below.idxmax())
     template = (
         "{below} of {students:#student} {below:?is/are} probably"
         if below[first]
@@ -35,7 +36,9 @@ def topics(findings: Findings) -> Part:
         advice=_teaching(findings, below, reteach),
         sections=[
             *([] if findings.q is None else [_topic_section(skills, standard, students)]),
-            Section("Who needs help", (*_below_standard(findings, below), *_uneven(findings, skills))),
+            Section(
+                "Who needs help", (*_below_standard(findings, below), *_uneven(findings, skills))
+            ),
         ],
     )
 
@@ -107,7 +110,12 @@ def _below_standard(findings: Findings, below: pd.Series) -> list[Note]:
             who = _listed(weakest, _ONE_CLASS if len(everyone) <= _ONE_CLASS else 6)
         template = "Probably below the standard{where}: {who}."
         notes.append(Note("below-standard", template, where=_where(findings, skill), who=who))
-    return notes
+    meaning = Note(
+        "allows-for-luck",
+        "These lists go by the marks that a student can expect on such questions, lowest first. "
+        "That allows for luck, so it can differ from the marks that they got this time.",
+    )
+    return [*notes, meaning] if notes else []
 
 
 def _uneven(findings: Findings, skills: pd.DataFrame) -> list[Note]:
@@ -154,7 +162,11 @@ def growth(findings: Findings) -> Part:
             "The class {up:?gained/lost} {changes:3}.",
             up=sign > 0,
             changes=[
-                phrase("{points:#point}{where}", points=round(100 * abs(change)), where=_where(findings, skill))
+                phrase(
+                    "{points:#point}{where}",
+                    points=round(100 * abs(change)),
+                    where=_where(findings, skill),
+                )
                 for skill, change in clear["change"].items()
             ],
         )
@@ -215,9 +227,7 @@ def _where(findings: Findings, skill: object) -> Note | None:
 
 
 def _listed(students: pd.Index, most: int = 6) -> Note:
-    """Name the first few. The tables have them all, and a platform's are too many for a note."""
-    names: list[object] = [*Student.each(students[:most])]
-    if len(students) > most:
-        names.append(phrase("{more} more", more=len(students) - most))
+    if len(students) > _MOST_KEPT:
+        return phrase("{students:#student}", students=len(students))
     called = "{names:?student/students} " if students[0].isdigit() else ""
-    return phrase(f"{called}{{names:{most + 1}}}", names=names)
+    return phrase(f"{called}{{names:{most}}}", names=Student.each(students))
