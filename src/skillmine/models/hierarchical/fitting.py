@@ -83,7 +83,7 @@ def fit(responses: Responses, design: Design, marks: Floats) -> Fit:
         spreads = unit * _spreads(kinds, (mean**2).sum(axis=0), seen)
         model = replace(model, spreads=spreads, slope=model.slope / unit)
         moves = (getattr(model, name) - getattr(before, name) for name in _FITTED)
-        if max(abs(move).max() for move in moves) < _SETTLED:
+        if max(np.sqrt(np.mean(move**2)) for move in moves) < _SETTLED:
             break
     scores = responses.share * log_ndtr(z) + (1 - responses.share) * log_ndtr(-z)
     return Fit(model, float(scores.sum()))

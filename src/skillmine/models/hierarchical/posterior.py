@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 from scipy.special import erfcx
 
 from skillmine.core.arrays import Floats, Ints
@@ -26,19 +26,20 @@ class Sums:
     """Weighted sums of a student's effects."""
 
     weights: Floats  # sum x effect
-    products: Any  # sum x (effect, effect); sparse, unless that would be slower
+    pairs: Ints  # the cells of an effect x effect table that some sum draws on
+    products: Any  # sum x pair; sparse, unless that would be slower
 
     @classmethod
     def of(cls, weights: Floats) -> Self:
-        effects, sparse = np.arange(weights.shape[1]), csr_array(weights)
-        products = (
-            sparse[:, effects.repeat(len(effects))] * sparse[:, np.tile(effects, len(effects))]
-        )
-        return cls(weights, products.toarray() if len(effects) <= _FEW_EFFECTS else products)
+        sparse, effects = csc_array(weights), weights.shape[1]
+        pairs = np.flatnonzero(abs(weights).T @ abs(weights))
+        products = sparse[:, pairs // effects] * sparse[:, pairs % effects]
+        return cls(weights, pairs, products.toarray() if effects <= _FEW_EFFECTS else products)
 
     @property
     def students_at_once(self) -> int:
-        return _CELLS_AT_ONCE // max(self.products.shape) + 1
+        sums, effects = self.weights.shape
+        return _CELLS_AT_ONCE // max(sums, effects**2) + 1
 
 
 class Posterior(NamedTuple):
@@ -47,7 +48,7 @@ class Posterior(NamedTuple):
 
     def of(self, sums: Sums) -> tuple[Floats, Floats]:
         """Return the student x sum means and variances."""
-        variance = self.covariance.reshape(len(self.mean), -1) @ sums.products.T
+        variance = self.covariance.reshape(len(self.mean), -1)[:, sums.pairs] @ sums.products.T
         return self.mean @ sums.weights.T, variance
 
 
@@ -116,23 +117,28 @@ def _given(answers: Answers, levels: Sums, spreads: Floats, sites: Sites) -> Pos
         np.bincount(cell, each, students * sums).reshape(students, sums)
         for each in _on_level(answers, sites)
     )
-    learned = (precision @ levels.products).reshape(students, effects, effects)
-    covariance = _covariance(learned, spreads)
+    whole = np.zeros((students, effects * effects))
+    whole[:, levels.pairs] = precision @ levels.products
+    whole[:, :: effects + 1] += spreads**-2.0
+    covariance = _inverses(whole.reshape(students, effects, effects), spreads**-2.0)
     return Posterior((covariance @ (shift @ levels.weights)[:, :, None])[:, :, 0], covariance)
 
 
-def _covariance(learned: Floats, spreads: Floats) -> Floats:
-    """Invert each student's precision, over only the effects that their answers touch."""
-    prior = np.diag(spreads**-2.0)
-    untouched = learned.diagonal(axis1=1, axis2=2) == 0
-    most = len(spreads) - untouched.sum(axis=1).min()
-    if len(spreads) <= _FEW_EFFECTS or most > 0.8 * len(spreads):
-        return np.linalg.inv(learned + prior)
-    kept = untouched.argsort(axis=1, kind="stable")[:, :most]
-    block = np.arange(len(kept))[:, None, None], kept[:, :, None], kept[:, None, :]
-    covariance = np.tile(np.diag(spreads**2), (len(kept), 1, 1))
-    covariance[block] = np.linalg.inv(learned[block] + prior[block[1:]])
-    return covariance
+def _inverses(precision: Floats, prior: Floats) -> Floats:
+    """Invert each student's matrix, reusing its memory. In a log, most of it is still the prior."""
+    untouched = precision.diagonal(0, 1, 2) == prior
+    if len(prior) <= _FEW_EFFECTS or untouched.mean() < 0.3:
+        return np.linalg.inv(precision)
+    touched, order = len(prior) - untouched.sum(axis=1), untouched.argsort(axis=1)
+    inverses = []
+    for alike in np.array_split(touched.argsort(), 4):
+        kept = order[alike, : touched[alike].max(initial=0)]
+        block = alike[:, None, None], kept[:, :, None], kept[:, None, :]
+        inverses.append((block, np.linalg.inv(precision[block])))
+    precision[:, *np.diag_indices(len(prior))] = 1 / prior
+    for block, inverse in inverses:
+        precision[block] = inverse
+    return precision
 
 
 def _refitted(answers: Answers, cavity: Normal) -> Sites:

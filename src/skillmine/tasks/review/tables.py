@@ -12,7 +12,7 @@ from skillmine.core.arrays import Floats
 from skillmine.core.responses import Responses
 from skillmine.items.classical import Classical
 from skillmine.items.options import option_table
-from skillmine.items.table import item_table
+from skillmine.items.table import Flag, item_table
 from skillmine.models.hierarchical.standing import HALF_WIDTH
 
 
@@ -22,13 +22,18 @@ def items_and_options(
     """Describe each item within the last quiz in which somebody answered it."""
     items, options = (
         pd.concat([table(each).assign(quiz=at) for at, each in enumerate(analyses, 1)])
-        for table in (item_table, option_table)
+        for table in (_item_table, option_table)
     )
     items = items.iloc[np.argsort(items["answers"].to_numpy() > 0, kind="stable")]
     items = items[~items.index.duplicated(keep="last")].reindex(names)
     options = options[options["quiz"].to_numpy() == items.loc[options["item"], "quiz"].to_numpy()]
     unused = ["certainty", "rule"] + ["quiz"] * (len(analyses) == 1)
     return items.drop(columns=unused), options.drop(columns="quiz").reset_index(drop=True)
+
+
+def _item_table(analysis: Classical) -> pd.DataFrame:
+    rate = analysis.responses.success_rate()
+    return item_table(analysis, flags={Flag.ALL_RIGHT: rate == 1, Flag.ALL_WRONG: rate == 0})
 
 
 def student_table(quiz: Responses) -> pd.DataFrame:
@@ -77,10 +82,14 @@ def skill_table(
     q: pd.DataFrame, items: pd.DataFrame, marks: Floats, by_skill: Mapping[str, pd.DataFrame]
 ) -> pd.DataFrame:
     offered = items.loc[q.index, "answers"] * marks
-    mastery, meets = by_skill["mastery"], by_skill["meets-standard"]
-    error = (by_skill["mastery-high"] - by_skill["mastery-low"]) / (2 * HALF_WIDTH)
+    meets = by_skill["meets-standard"]
+    mastery = by_skill["mastery"].where(meets.notna())
+    error = (by_skill["mastery-high"] - by_skill["mastery-low"]).where(meets.notna()) / (
+        2 * HALF_WIDTH
+    )
     table = {
         "items": q.astype(int).sum(),
+        "students": meets.count(),
         "success_rate": (offered * items.loc[q.index, "success_rate"]) @ q / (offered @ q),
         "mastery": mastery.mean(),
         "below_standard": (meets <= 1 - thresholds.PROBABLY).sum(),

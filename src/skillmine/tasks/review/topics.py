@@ -1,7 +1,7 @@
 """Fitting the topics, and the tables that come of it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -54,47 +54,47 @@ class Topics:
         return cls(q=q, stacked=stacked, model=model, several=float(np.sqrt(max(gain, 0))))
 
     def tables(self, standard: float, class_growth: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-        """Return the students' tables. Nothing is said of one who answered nothing."""
+        """Return the students' tables. A topic never met is estimated, but not judged."""
         progress.announce("Scoring the students")
         span = None
         if class_growth is not None:
             span = class_growth[["first_quiz", "last_quiz"]].fillna(1).to_numpy(int).T - 1
-        found = standing(self.model, self.stacked, standard, span)
-        answered = self.stacked.answers_per_student()[:, None] > 0
+        found, met = standing(self.model, self.stacked, standard, span), self._met()
+        answered, tested = self.stacked.answers_per_student()[:, None] > 0, met.any(axis=0)
         figures = {
-            "mastery": found.mastery,
-            "mastery-low": found.low,
-            "mastery-high": found.high,
-            "meets-standard": found.meets_standard,
-            "above-own-level": found.above_own_level,
+            "mastery": (found.mastery, answered),
+            "mastery-low": (found.low, answered),
+            "mastery-high": (found.high, answered),
+            "meets-standard": (found.meets_standard, tested),
+            "above-own-level": (found.above_own_level, tested),
         }
+        labels = self.stacked.students, self.q.columns
         tables = {
-            name: pd.DataFrame(
-                np.where(answered, _rounded(values), np.nan), self.stacked.students, self.q.columns
-            )
-            for name, values in figures.items()
+            name: pd.DataFrame(np.where(known, _rounded(values), np.nan), *labels)
+            for name, (values, known) in figures.items()
         }
-        if class_growth is not None:
-            tables["growth"] = self._growth(found, span, class_growth["standard_error"].to_numpy())
+        if class_growth is not None and span is not None:
+            quiz = np.arange(len(met))[:, None, None]
+            twice = (met & (span[0] <= quiz) & (quiz <= span[1])).sum(axis=0) > 1
+            tables["growth"] = self._growth(found, twice, class_growth["standard_error"].to_numpy())
         return tables
 
-    def _growth(self, found: Standing, span: Any, class_error: Floats) -> pd.DataFrame:
-        """Give the change of those who met a topic in two of the quizzes that are linked."""
+    def _met(self) -> Bools:
+        """Quiz x student x topic: whether the student answered any of its items."""
+        stacked, q = self.stacked, self.model.design.q
+        where, shape = (stacked.student, stacked.item), (len(stacked.students), len(stacked.items))
+        seen = csc_array((np.ones(len(stacked.item), bool), where), shape)
+        return np.array([seen[:, at : at + len(q)] @ q for at in range(0, shape[1], len(q))])
+
+    def _growth(self, found: Standing, known: Bools, class_error: Floats) -> pd.DataFrame:
         assert found.change is not None and found.change_error is not None
-        stacked, met = self.stacked, np.zeros(found.change.shape, dtype=np.int16)
-        where, shape = (stacked.student, stacked.item), (len(met), len(stacked.items))
-        seen = csc_array((np.ones_like(stacked.share), where), shape)
-        for quiz, first in enumerate(range(0, len(stacked.items), len(self.q))):
-            answered = seen[:, first : first + len(self.q)] @ self.model.design.q > 0
-            met += answered & (span[0] <= quiz) & (quiz <= span[1])
-        student, topic = np.nonzero(met > 1)
-        error = np.hypot(found.change_error[student, topic], class_error[topic])
+        student, topic = np.nonzero(known)
         return pd.DataFrame(
             {
-                "student": stacked.students[student],
+                "student": self.stacked.students[student],
                 "skill": self.q.columns[topic],
-                "change": _rounded(found.change[student, topic]),
-                "standard_error": _rounded(error),
+                "change": _rounded(found.change[known]),
+                "standard_error": _rounded(np.hypot(found.change_error[known], class_error[topic])),
             }
         )
 

@@ -124,7 +124,9 @@ def keys(findings: Findings, quiz: Responses) -> Part:
         template = "No key looks wrong{small:?, though one class can hide a wrong key/}."
         lines.append(Note("keys-sound", template, small=small))
     advice = list(flag_notes(items))
-    nobody = (items["flag"] == Flag.ALL_WRONG) & (items["answers"] >= students / 2)
+    nobody = (items["flag"] == Flag.ALL_WRONG) & (
+        items["answers"] >= max(students, thresholds.FEWEST_FOR_KEYS)
+    )
     if nobody.any():
         template = "Nobody got {items} right. Check the key and the wording."
         advice.append(Note("nobody-right", template, items=Item.each(items.index[nobody])))

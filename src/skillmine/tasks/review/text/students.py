@@ -8,13 +8,14 @@ from skillmine.core.notes import Note, Option, Skill, Student, phrase
 from skillmine.tasks.review.text.part import MOST_LINES, MOST_NAMED, MOST_ROWS, Part
 
 _ONE_CLASS = 60  # students, who are then listed in full
+_WIDELY_MET = 0.1  # of the students of the most met topic: in a log, a rarer one never leads
 _MOST_KEPT = 1_000  # names in a note; the tables have them all
 
 
 def topics(findings: Findings) -> Part:
     skills = findings.tables["skills"].sort_values("mastery", kind="stable")
-    standard, students = findings.statistics["standard"], _mastery(findings).count().max()
-    below = skills["below_standard"]
+    skills = skills[skills["students"] >= _WIDELY_MET * skills["students"].max()]
+    standard, below = findings.statistics["standard"], skills["below_standard"]
     # A topic needs reteaching where the class as a whole is short of the standard.
     reteach = skills.index[(skills["mastery"] < standard) & (findings.q is not None)]
     first = str(reteach[0] if len(reteach) else below.idxmax())
@@ -27,7 +28,7 @@ def topics(findings: Findings) -> Part:
         "Reteach {skill} first: " + template if len(reteach) else template.capitalize(),
         skill=Skill(first),
         below=below[first],
-        students=students,
+        students=skills.at[first, "students"],
         standard=standard,
         where=_where(findings, first) if below[first] and reteach.empty else None,
     )
@@ -35,7 +36,7 @@ def topics(findings: Findings) -> Part:
         headline=[headline],
         advice=_teaching(findings, below, reteach),
         sections=[
-            *([] if findings.q is None else [_topic_section(skills, standard, students)]),
+            *([] if findings.q is None else [_topic_section(findings, skills)]),
             Section(
                 "Who needs help", (*_below_standard(findings, below), *_uneven(findings, skills))
             ),
@@ -71,18 +72,18 @@ def _teaching(findings: Findings, below: pd.Series, reteach: pd.Index) -> list[N
     return notes
 
 
-def _topic_section(skills: pd.DataFrame, standard: float, students: int) -> Section:
+def _topic_section(findings: Findings, skills: pd.DataFrame) -> Section:
     lines = [
         Note(
             "standard",
             "The class's expected share of each topic's marks, and how many students are probably "
             "below or above the standard of {standard:.0%}, which {option} sets.",
-            standard=standard,
+            standard=findings.statistics["standard"],
             option=Option("standard"),
         )
     ]
-    if (more := len(skills) - MOST_ROWS) > 0:
-        template = "The table leaves out {more:#stronger topic}."
+    if more := len(findings.tables["skills"]) - len(skills[:MOST_ROWS]):
+        template = "The table leaves out {more:#topic}, stronger or seldom met."
         lines.append(Note("more-topics", template, more=more))
     if len(thin := skills.index[skills["items"] < thresholds.ITEMS_PER_SKILL]):
         template = "{skills} {skills:?has/have} one question, which says little about a student."
@@ -91,19 +92,22 @@ def _topic_section(skills: pd.DataFrame, standard: float, students: int) -> Sect
         "questions": skills["items"],
         "class": skills["mastery"].map("{:.0%}".format),
         "below": skills["below_standard"],
-        "too close to call": students - skills["below_standard"] - skills["meets_standard"],
+        "too close to call": skills["students"]
+        - skills["below_standard"]
+        - skills["meets_standard"],
         "above": skills["meets_standard"],
     }
     return Section("Topics", tuple(lines), pd.DataFrame(table)[:MOST_ROWS].reset_index())
 
 
 def _below_standard(findings: Findings, below: pd.Series) -> list[Note]:
-    notes, everyone = [], _mastery(findings).dropna().index
+    notes = []
     for skill in below.index[below > 0][:MOST_LINES]:
         weakest = _weakest(findings, skill)
+        everyone = findings.tables["meets-standard"][skill].dropna().index
         rest = everyone.difference(weakest, sort=False)
         if rest.empty:
-            who = phrase("everyone")
+            who = phrase("everyone tested")
         elif len(rest) <= min(len(weakest) / 3, MOST_LINES):
             who = phrase("everyone but {rest}", rest=_listed(rest, MOST_LINES))
         else:
@@ -211,15 +215,11 @@ def _clearly(changes: pd.DataFrame, sign: int) -> pd.DataFrame:
     return changes[clear].sort_values("change", ascending=sign < 0, kind="stable")
 
 
-def _mastery(findings: Findings) -> pd.DataFrame:
-    assert findings.mastery is not None
-    return findings.mastery
-
-
 def _weakest(findings: Findings, skill: str) -> pd.Index:
     """Return those who are probably below the standard, the lowest first."""
     below = findings.tables["meets-standard"][skill] <= 1 - thresholds.PROBABLY
-    return _mastery(findings)[skill][below].sort_values(kind="stable").index
+    assert findings.mastery is not None
+    return findings.mastery[skill][below].sort_values(kind="stable").index
 
 
 def _where(findings: Findings, skill: object) -> Note | None:
