@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import ndtr
 
-from skillmine.core.arrays import Floats, Ints
+from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import Scores
 from skillmine.core.scales import MasteryScale
@@ -70,11 +70,11 @@ class Model:
     def posterior(self, responses: Responses) -> Posterior:
         return posterior_of(self.answers(responses), self.design.levels, self.spreads)
 
-    def topics_at(self, quiz: Ints) -> tuple[Sums, Curves]:
-        """Return the topics' levels and curves, each at its own quiz."""
-        marks = self.design.q.T * self.marks
+    def topics_at(self, quiz: Ints, q: Bools) -> tuple[Sums, Curves]:
+        """Return the levels and curves of the topics of `q`, each at its own quiz."""
+        marks = q.T * self.marks
         shares = np.zeros((len(marks), len(_LEVELS)))
-        for topic, own in enumerate(self.design.q.T):
+        for topic, own in enumerate(q.T):
             easiness, slope = self.easiness[quiz[topic], own, None], self.slope[own, None]
             shares[topic] = marks[topic, own] @ ndtr(easiness + slope * _LEVELS)
         levels = Sums.of(self.design.weights(self.design.mean_blends(marks), quiz))
@@ -83,7 +83,7 @@ class Model:
     @cached_property
     def topics(self) -> tuple[Sums, Curves]:
         """Each topic as it stood when it was last asked."""
-        return self.topics_at(self.design.last_asked)
+        return self.topics_at(self.design.last_asked, self.design.q)
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         mastery, predicted, (levels, curves) = [], [], self.topics

@@ -22,7 +22,7 @@ class Standing(NamedTuple):
     high: Floats
     meets_standard: Floats  # a probability
     above_own_level: Floats  # the probability of standing higher in the class here than overall
-    change: Floats | None = None  # in mastery
+    change: Floats | None = None  # in the expected share, on the items that were asked again
     change_error: Floats | None = None  # taking the class's growth as known
 
 
@@ -41,7 +41,9 @@ def standing(
     design, (levels, curves) = model.design, model.topics
     whole = design.mean_blends(model.marks[None]).repeat(len(levels.weights), axis=0)
     beside_whole = Sums.of(levels.weights - design.weights(whole, design.last_asked))
-    ends = [] if span is None else [model.topics_at(quiz) for quiz in span]
+    again = design.q & (design.asked.sum(axis=0) > 1)[:, None]
+    measured = np.where(again.any(axis=0), again, design.q)
+    ends = [] if span is None else [model.topics_at(quiz, measured) for quiz in span]
     steps = Sums.of(ends[1][0].weights - ends[0][0].weights) if ends else None
     plan = _Plan(model, curves.level_for(standard), beside_whole, ends, steps)
     batches = responses.in_batches(design.levels.students_at_once)
