@@ -104,7 +104,7 @@ def doubts(choices: pd.DataFrame, right: pd.Series, students: int, seed: int) ->
     key[item] = rng.choice(sorted(set(choices[item].dropna()) - {right[item]}))
     chosen = named(choices.sample(students, random_state=seed).to_numpy(), choices.columns)
     ours = skillmine.review(chosen, key=key.to_dict()).items["likely_key"]
-    bare = skillmine.review((chosen == key).astype(float).where(chosen.notna())).items
+    bare = skillmine.review((chosen == key.to_list()).astype(float).where(chosen.notna())).items
     commonest = chosen.mode().iloc[0]
     methods = (
         (ours != "", ours == right),
@@ -123,7 +123,9 @@ def keys() -> None:
         right = pd.read_csv(DATA / name / "key.csv", dtype=str, index_col="item")["key"]
         right = right.mask(right.index == "Item.32", "3")  # the published key is wrong
         choices = pd.read_csv(DATA / name / "choices.csv", dtype=str, na_values="8")[right.index]
-        weaker = choices.iloc[np.argsort((choices == right).sum(axis=1))[: len(choices) // 2]]
+        weaker = choices.iloc[
+            np.argsort((choices == right.to_list()).sum(axis=1))[: len(choices) // 2]
+        ]
         cases = (
             (choices, 12, ""),
             (choices, 28, ""),
