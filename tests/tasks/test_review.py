@@ -156,4 +156,4 @@ def test_refusals_name_their_cure(later, options, cure):
     with pytest.raises(InputError) as refusal:
         review(quiz(), *later, **options)
     assert cure in refusal.value.cures
-    assert not later or refusal.value.note.facts["place"] == "Quiz 2"
+    assert not later or str(refusal.value.note.facts["place"]) == "Quiz 2"
