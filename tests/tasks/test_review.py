@@ -119,7 +119,8 @@ def test_questions_are_matched_by_wording_before_name():
     assert result.tables["class-growth"].at["overall", "items"] == 1
     assert "reworded" in notes(result)
     bare = quiz().reset_index(drop=True)
-    assert {"same-names", "matched-by-row"} <= notes(review(bare, bare)).keys()
+    said = notes(review(bare, bare.assign(Q1=2 * bare["Q1"])))
+    assert {"same-names", "matched-by-row", "marks-differ"} <= said.keys()
 
 
 def test_a_large_test_is_fitted_on_a_sample_and_everyone_is_scored(monkeypatch):

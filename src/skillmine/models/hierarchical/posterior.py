@@ -135,7 +135,8 @@ def _inverses(precision: Floats, prior: Floats) -> Floats:
         kept = order[alike, : touched[alike].max(initial=0)]
         block = alike[:, None, None], kept[:, :, None], kept[:, None, :]
         inverses.append((block, np.linalg.inv(precision[block])))
-    precision[:, *np.diag_indices(len(prior))] = 1 / prior
+    diagonal = np.arange(len(prior))
+    precision[:, diagonal, diagonal] = 1 / prior
     for block, inverse in inverses:
         precision[block] = inverse
     return precision

@@ -1,6 +1,6 @@
 """One quiz or several, with their students and items matched by name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,7 +21,7 @@ class Quizzes:
     warnings: tuple[Note, ...]
 
     @classmethod
-    def of(cls, files: Sequence[Responses], labels: Sequence[str]) -> Self:
+    def of(cls, files: Sequence[Responses], labels: Sequence[str | Note]) -> Self:
         if len(files) == 1:
             return cls(each=(files[0],), latest=files[0], warnings=files[0].warnings)
         renamed, reworded = _with_items_matched(files)
@@ -63,9 +63,11 @@ def _with_items_matched(files: Sequence[Responses]) -> tuple[list[Responses], li
         later, own = list(known), file.items.tolist()
         wordings = [file.wording.get(item, "") for item in own]
         # Wording goes first, since many platforms call the first question of every quiz Q1.
-        place = _distinct(match(wordings, list(known.values())), [bool(w) for w in wordings])
+        telling = _telling(wordings)
+        place = np.where(telling != "", match(telling, _telling(known.values()).tolist()), -1)
+        taken = set(place)
         for at, by_name in enumerate(match(own, later)):
-            if place[at] < 0 <= by_name and by_name not in place:
+            if place[at] < 0 <= by_name and by_name not in taken:
                 texts = {spelling(text) for text in (wordings[at], known[later[by_name]]) if text}
                 place[at] = by_name if len(texts) < 2 else -1
         names = [
@@ -80,8 +82,10 @@ def _with_items_matched(files: Sequence[Responses]) -> tuple[list[Responses], li
     return renamed[::-1], list(dict.fromkeys(reworded))
 
 
-def _distinct(place: Ints, usable: list[bool]) -> Ints:
-    return np.where(pd.Index(place).duplicated(keep=False) | ~np.array(usable), -1, place)
+def _telling(wordings: Iterable[str]) -> pd.Index:
+    """Blank any wording that several items share."""
+    texts = pd.Index(list(wordings), dtype=object)
+    return texts.where(~texts.duplicated(keep=False), "")
 
 
 def _with_item_names(file: Responses, names: list[str]) -> Responses:
@@ -97,7 +101,7 @@ def _with_item_names(file: Responses, names: list[str]) -> Responses:
 
 
 def _with_students_matched(
-    files: Sequence[Responses], labels: Sequence[str]
+    files: Sequence[Responses], labels: Sequence[str | Note]
 ) -> tuple[Responses, ...]:
     students = files[0].students
     places: list[Ints] = [np.arange(len(students))]
@@ -199,6 +203,17 @@ def _matching_notes(
                 "{items} {items:?is/are} worded differently from one quiz to the next, and so "
                 "{items:?was/were} taken for different questions.",
                 items=Item.each(reworded),
+            )
+        )
+    marks = pd.concat([pd.Series(quiz.full_marks, quiz.items) for quiz in each]).groupby(level=0)
+    if (uneven := marks.nunique() > 1).any():
+        notes.append(
+            Note(
+                "marks-differ",
+                "The full marks of {items} differ between the quizzes, and growth compares shares "
+                "of them. If they should be the same, state them with {cure}.",
+                items=Item.each(uneven.index[uneven]),
+                cure=Option("items", "FILE"),
             )
         )
     sat = np.array([quiz.answers_per_student() > 0 for quiz in each])
