@@ -64,8 +64,8 @@ def score(
     Parameters
     ----------
     model
-        A model.json, the folder that holds it, or a result of `discover`, `check`, `fit` or
-        `learn`.
+        A model.json, the folder that holds it, or a result of `review`, `discover`, `check`,
+        `fit` or `learn`.
     data
         The new answers. Items are matched to the model's by name; a blank is not seen.
     predict
@@ -131,7 +131,7 @@ def _saved(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]
     if not isinstance(model, Result) or model.findings.saved_model is None:
         raise InputError(
             "The model must be a model.json, or a result of {commands:or}.",
-            commands=map(Command, ("discover", "check", "fit", "learn")),
+            commands=map(Command, ("review", "discover", "check", "fit", "learn")),
         )
     return model.findings.saved_model, []
 
