@@ -6,16 +6,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from harness import SHARED, cost_of, suite
+from skillmine.selection.repair.review import review
+from skillmine.tasks.engine_tables import model_tables
 
 from skillmine.core.gain import paired_gain
 from skillmine.core.parallel import workers
 from skillmine.files.answers import read_responses
+from skillmine.models.registry import load_scorer
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
-from skillmine.models.scorers import load_scorer, score_students
+from skillmine.models.scorers import score_students
 from skillmine.selection.repair.drafts import Draft
-from skillmine.selection.repair.review import review
-from skillmine.tasks.engine_tables import model_tables
 
 PLANTED = (("mixed", "binary", 10), ("mirt", "continuous", 10))
 FOLDS = 5

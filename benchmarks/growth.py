@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from harness import cost_of, measure, table
+from skillmine.selection.candidates import MODELS, new_chain
 
 from skillmine.core.parallel import workers
 from skillmine.files.answers import read_responses
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import RowPrior
-from skillmine.selection.candidates import MODELS, new_chain
 
 SKILLS, ANSWERS_EACH = 5, 50
 

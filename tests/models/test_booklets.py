@@ -6,7 +6,7 @@ from skillmine.core.alignment import items_right
 from skillmine.core.responses import Responses
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import to_cells
-from skillmine.selection.starts import Factors
+from skillmine.selection.starts import Factors, to_rows
 from skillmine.selection.tied_items import one_answer_each, tied_groups
 
 BLOCK, SUBJECT = np.repeat(np.arange(12), 16), np.tile([0, 1], 96)
@@ -39,5 +39,5 @@ def test_parts_of_one_question_are_found_and_thinned(ring):
 def test_the_start_lines_up_a_subject_across_booklets(ring):
     rng = np.random.default_rng(2)
     factors = Factors.of(Answers.of(one_answer_each(ring, PARTS, rng)), rng)
-    start = to_cells(factors.rows(2, 1, rng, jitter=0), 2)
+    start = to_cells(to_rows(factors.affinity(2, rng, jitter=0), 1), 2)
     assert items_right(np.eye(2)[SUBJECT], start).mean() > 0.9

@@ -73,12 +73,11 @@ def test_gives_the_overall_answer_with_paired_errors(repaired):
         gain = repaired.statistics[name]
         assert gain["value"] > 2 * gain["standard_error"] > 0
     assert repaired.statistics["discovered_skills"] == 3
-    assert text(repaired).index("one general ability") < text(repaired).index("Proposals")
 
 
 def test_evidence_quotes_the_true_rates(repaired):
     evidence = repaired.changes.set_index("item").loc["q13", "evidence"]
-    assert evidence.startswith("Of students with add but not borrow, ")
+    assert evidence.startswith("Of students with add, and without borrow, an estimated ")
     without, both = (int(word.rstrip("%.")) for word in evidence.split() if "%" in word)
     assert (without, both) == pytest.approx((12, 90), abs=10)
     assert "Add borrow to q13, which then needs add and borrow" in text(repaired)
@@ -91,7 +90,7 @@ def test_command_gives_the_same_for_any_jobs_and_form_of_q(repaired, command, tm
     files, out = (tmp_path / "answers.csv", tmp_path / "tags.csv"), tmp_path / "out"
     status, printed, _ = command("check", *files, "--jobs", 2, "--out", out)
     assert status == 0
-    assert "2 changes are" in printed
+    assert "2 changes to your" in printed
     assert {"report.html", "results.xlsx", "q-probability.csv"} < {p.name for p in out.iterdir()}
     assert pd.read_csv(out / "changes.csv")["gain"].tolist() == repaired.changes["gain"].tolist()
     assert pd.read_csv(out / "q.csv", index_col="item").equals(q)

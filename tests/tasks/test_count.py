@@ -8,6 +8,8 @@ import pytest
 
 import skillmine.tasks.count.run as task
 from skillmine import InputError, count, simulate
+from skillmine.tasks.count.text import on_experts_count
+from skillmine.tasks.discover.run import discovered
 
 
 @pytest.fixture(scope="module")
@@ -39,11 +41,14 @@ def test_most_methods_find_three_plain_skills(three_skills):
     assert three_skills.statistics["expert"] == {"skills": 2, "finding": "too-few"}
 
 
-@pytest.mark.parametrize(("behind", "finding"), [(0.001, "possible"), (0.01, "too-many")])
-def test_more_skills_are_ruled_out_only_if_they_predict_worse(three_skills, behind, finding):
-    row = {"model": "binary", "skills": 5, "behind_best": behind, "standard_error": 0.001}
-    found = replace(three_skills.findings, comparison=pd.DataFrame([row]))
-    assert task._judged(5, found, tested=True)[0] == finding
+def test_an_experts_count_competes_like_any_other():
+    answers = simulate("dina", items=12, skills=3, correlation=0).findings.responses
+    found = discovered(answers, "auto", None, 0, also_try=6)
+    assert any(fit.skills == 6 for fit in found.tried)
+    assert on_experts_count(6, found, tested=True).kind in ("possible", "too-many")
+    # Had the race settled on too few, the expert's lead would be stated, not called a tie.
+    fewer = found.chosen._replace(fit=found.baselines.plain)
+    assert on_experts_count(6, replace(found, chosen=fewer), tested=True).facts["lead"] > 2
 
 
 def test_coin_flips_have_no_skills_and_a_tiny_test_gets_the_engine_alone():
@@ -56,16 +61,14 @@ def test_coin_flips_have_no_skills_and_a_tiny_test_gets_the_engine_alone():
 def test_dense_methods_say_when_they_sample_or_stand_aside(monkeypatch):
     rng = np.random.default_rng(0)
     wide = simulate(students=20, items=2001).findings.responses
-    assert task._other_counts(wide, 4, rng) == (
-        {},
-        ("Only the engine takes more than 2,000 items.",),
-    )
+    counts, [note] = task._other_counts(wide, 4, rng)
+    assert (counts, note.facts) == ({}, {"most": 2000})
     monkeypatch.setattr(task, "MOST_CELLS", 30_000)
     counts, notes = task._other_counts(
         simulate("topic-only", students=300, items=300).findings.responses, 4, rng
     )
     assert counts["parallel-analysis"].skills == 4 and "wrapper" not in counts
-    assert "a random 100 students" in str(notes) and "at most 250 items" in str(notes)
+    assert [note.facts["n"] for note in notes[1:]] == [100, 250]
 
 
 def test_an_impossible_expert_count_is_refused():

@@ -13,6 +13,10 @@ PAIRS = 1 - UNIT
 Q = np.vstack([UNIT, UNIT, UNIT, PAIRS, PAIRS])
 
 
+def kinds(notes):
+    return [note.kind for note in notes]
+
+
 def binary_class(rng, students=600):
     """The first three pairs need both skills, and the last three either."""
     mastery = rng.random((students, 3)) < 0.5
@@ -62,11 +66,51 @@ def test_the_summary_gives_the_verdict_then_skills_then_doubts(known):
     assert text.index("Skills and their questions") < text.index("Doubts")
 
 
-def test_the_number_of_jobs_changes_nothing(known):
+def test_neither_the_jobs_nor_the_order_of_rows_and_columns_changes_anything(known):
     table, _, result = known
-    again = skillmine.discover(table, jobs=1)
-    for name in ("q_probability", "mastery", "comparison"):
-        pd.testing.assert_frame_equal(getattr(again, name), getattr(result, name), check_exact=True)
+    again = skillmine.discover(table.iloc[::-1].sample(frac=1, axis=1, random_state=0), jobs=1)
+    pd.testing.assert_frame_equal(again.comparison, result.comparison, check_exact=True)
+    chances = again.q_probability.loc[table.columns].to_numpy()
+    order = matching_order(result.q_probability, chances)
+    np.testing.assert_array_equal(chances[:, order], result.q_probability)
+    mastery = again.mastery.loc[table.index].to_numpy()[:, order]
+    np.testing.assert_allclose(mastery, result.mastery, atol=0.1)
+
+
+def test_a_few_groups_beyond_general_ability_are_solid_and_the_rest_is_not_flagged():
+    rng, q = np.random.default_rng(8), np.vstack([np.repeat(UNIT[:2, :2], 5, 0), np.zeros((14, 2))])
+    ability, slopes = rng.normal(size=(800, 1)), rng.uniform(0.5, 1.1, len(q))
+    chances = ndtr(
+        ability * slopes + rng.normal(0, 0.9, (800, 2)) @ q.T + rng.normal(0, 0.5, len(q))
+    )
+    result = skillmine.discover(rng.random(chances.shape) < chances)
+    assert (result.model, result.skills, result.verdict) == ("bifactor", 2, "clear")
+    assert items_right(q, result.q).mean() > 0.9 and (result.items["flag"] == "").all()
+    assert (result.tables["skills"]["standing"] == "solid").all()
+    assert result.q_probability.to_numpy()[result.q == 1].min() > 0.4
+    level, error = result.tables["ability"].to_numpy().T
+    assert np.corrcoef(level, ability[:, 0])[0, 1] > 0.85 and 0.2 < error.mean() < 0.4
+    assert result.tables["levels"].shape == result.tables["level-errors"].shape == (800, 2)
+
+
+def test_booklets_that_share_no_student_share_no_skill():
+    rng = np.random.default_rng(9)
+    blank = np.full((300, 9), np.nan)
+    first, second = (binary_class(rng, 300)[0][:, :9] for _ in range(2))
+    answers = np.block([[first, blank], [blank, second]])
+    result = skillmine.discover(answers, model="binary")
+    assert items_right(np.kron(np.eye(2), Q[:9]), result.q).all()
+    assert "unlinked-parts" in kinds(result.findings.warnings)
+    unseen = result.mastery.loc[:, result.q[9:].any()][:300]
+    assert unseen.std().max() < 1e-6
+    np.testing.assert_allclose(skillmine.score(result, answers).mastery, result.mastery, atol=1e-4)
+
+
+def test_five_students_prove_nothing_however_many_the_items():
+    result = skillmine.discover(np.random.default_rng(10).integers(2, size=(5, 200)))
+    assert (
+        result.skills < 2 and result.findings.headline.facts["parts"][0].kind == "too-few-students"
+    )
 
 
 def test_finds_continuous_skills():
@@ -95,9 +139,9 @@ def test_part_marks_share_their_items_row(model):
     assert items_right(q, result.q).all()
 
 
-def test_a_large_test_is_screened_on_a_sample_and_pruned():
+def test_a_large_test_is_screened_on_a_sample():
     rng = np.random.default_rng(4)
-    result = skillmine.discover(binary_class(rng, 70_000)[0])
+    result = skillmine.discover(binary_class(rng, 40_000)[0])
     assert (result.model, result.skills, result.verdict) == ("binary", 3, "clear")
     assert items_right(Q, result.q).all()
 
@@ -123,7 +167,7 @@ def test_one_ability_with_guessing_is_not_split_into_skills():
 def test_a_small_class_is_never_called_clear():
     result = skillmine.discover(binary_class(np.random.default_rng(7), 25)[0])
     assert result.verdict != "clear"
-    assert "only 25 answers" in " ".join(result.warnings)
+    assert "use-review" in kinds(result.findings.advice)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +186,7 @@ def test_tiny_tables_claim_nothing(answers, tmp_path):
         ("", [], "empty"),
         ("id,a,b,c\nx,1,0,1\ny,0,maybe,1\nz,1,1,0\n", [], "maybe"),
         ("id,a\nx,1\ny,0\n", [], "only one item"),
-        ("a,b,c,d\n1,0,1,0\n0,1,0,1\n", ["--skills", 3], "at most 2"),
+        ("a,b,c,d\n1,0,1,0\n0,1,0,1\n", ["--skills", 3], "--skills 2 at most"),
         ("a,b,c,d\n1,0,1,0\n0,1,0,1\n", ["--skills", 0], "from 1 up"),
         ("a,b,c,d\n1,0,1,0\n0,1,0,1\n", ["--model", "magic"], "no model 'magic'"),
         ("a,b,c,d\n1,0,1,0\n0,1,0,1\n", ["--jobs", 0], "jobs"),

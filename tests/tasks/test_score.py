@@ -29,6 +29,15 @@ def test_a_model_of_format_1_scores_as_it_did_when_saved(scorer):
     assert (result.mastery.loc["both"] > 0.8).all() and (result.mastery.loc["neither"] < 0.2).all()
 
 
+def test_an_ensemble_takes_mastery_from_its_first_member_and_mixes_the_predictions():
+    both = skillmine.score(SAVED.parent / "format-2/ensemble.json", CLASS)
+    first, second = (skillmine.score(SAVED / f"{n}.json", CLASS) for n in ("probit", "one_ability"))
+    pd.testing.assert_frame_equal(both.mastery, first.mastery, atol=1e-4)
+    pd.testing.assert_frame_equal(both.tables["levels"], first.tables["levels"], atol=1e-4)
+    mixed = 0.75 * first.predicted + 0.25 * second.predicted
+    np.testing.assert_allclose(both.predicted, mixed, atol=2e-4)
+
+
 def test_items_match_by_name_and_students_do_not_affect_each_other():
     whole = skillmine.score(BINARY, CLASS)
     part = skillmine.score(BINARY, CLASS.iloc[[2, 0], ::-1].rename(columns=str.upper).assign(c1=1))

@@ -40,3 +40,12 @@ def dot(first: Floats, second: Floats, size: int) -> np.float32:
     for at in range(size):
         total += first[at] * second[at]
     return total
+
+
+vectorised = _njit(
+    error_model="numpy",
+    fastmath={"reassoc", "contract", "nsz"},
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    _nrt=False,
+)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
+from itertools import pairwise
 from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,6 +23,8 @@ Scheduler = Any  # None, or a Dask scheduler's address or client
 Shared = TypeVar("Shared")
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
+
+_ANSWERS_PER_SHARD, _MOST_SHARDS = 250_000, 16
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=1)
 _cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
@@ -64,18 +67,37 @@ def parallel_map(
     """Return `work(shared, piece)` for each piece, in order.
 
     `work` is a module-level function that leaves `shared` unchanged and returns all that it
-    makes; each piece carries its own seed. A call inside a piece runs in that piece's thread.
+    makes; each piece carries its own seed.
     """
     if (cluster := _cluster.get()) and not _inside_piece.get():
-        return cluster.map(partial(_as_piece, work), shared, pieces)
+        return cluster.map(partial(_as_piece, work, 1), shared, pieces)
+    pieces = list(pieces)
+    # Threads that no piece needs are lent to the pieces, for `in_shards`.
+    lent = max(1, _jobs.get() // max(len(pieces), 1))
+    return _on_threads(partial(_as_piece, work, lent, shared), pieces)
+
+
+def in_shards(work: Callable[[int, int], Outcome], units: int, answers: int) -> list[Outcome]:
+    """Return `work(first, last)` for stretches of range(units), on this machine's threads.
+
+    The stretches depend on the number of answers alone, so the threads never change the outcome.
+    """
+    shards = min(answers // _ANSWERS_PER_SHARD, units, _MOST_SHARDS)
+    if shards < 2:
+        return [work(0, units)]
+    edges = [units * shard // shards for shard in range(shards + 1)]
+    return _on_threads(lambda stretch: work(*stretch), list(pairwise(edges)))
+
+
+def _on_threads(work: Callable[[Piece], Outcome], pieces: list[Piece]) -> list[Outcome]:
     stop = Event()
 
     def run(piece: Piece) -> Outcome:
         with progress.stopped_by(stop):
             progress.checkpoint()
-            return _as_piece(work, shared, piece)
+            return work(piece)
 
-    if _jobs.get() == 1:
+    if _jobs.get() == 1 or len(pieces) < 2:
         return [run(piece) for piece in pieces]
     with ThreadPoolExecutor(_jobs.get()) as pool:
         try:
@@ -85,10 +107,12 @@ def parallel_map(
             stop.set()  # after Ctrl-C or a failure, the other pieces end at their next checkpoint
 
 
-def _as_piece(work: Callable[[Shared, Piece], Outcome], shared: Shared, piece: Piece) -> Outcome:
+def _as_piece(
+    work: Callable[[Shared, Piece], Outcome], jobs: int, shared: Shared, piece: Piece
+) -> Outcome:
     context = copy_context()
     context.run(_inside_piece.set, True)
-    context.run(_jobs.set, 1)
+    context.run(_jobs.set, jobs)
     return context.run(work, shared, piece)
 
 

@@ -83,6 +83,8 @@ class SavedModel:
 class Scores(NamedTuple):
     mastery: Floats  # student x skill, 0 to 1
     predicted: Floats | None  # student x item, the expected share of full marks
+    levels: Floats | None = None  # student x skill, in standard deviations of the group studied
+    level_errors: Floats | None = None
 
 
 class Trace(NamedTuple):

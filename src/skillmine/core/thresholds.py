@@ -4,9 +4,14 @@
 CONVINCING = 2.0  # one explanation predicts better than another
 STRUCTURE = 2.5  # answers are related at all
 SEVERAL = 2.5  # there is more than one ability
+# Standard errors of other statistics
+EXCESS = 2.0  # the same, by the one direct test of it
+SOLID = 2.5  # a skill's items go together beyond general ability, after allowing for any search
+BROAD = 4.0  # so do the items of two skills, among many pairs of skills
 
 # Probabilities
 SURE = 0.9  # a finding is stated without a caveat
+CORE = 0.8  # an item is at the core of a skill
 SOUND_ACCURACY = 0.8  # of judging a student on a skill, for the skill to be solid
 PROBABLY = 0.75  # a student is placed on one side of a standard
 LIKELY = 0.5  # a doubt that is cheap to settle, as about a key, is raised
@@ -18,7 +23,10 @@ FEWEST_FOR_KEYS = 10  # answers to an item, to doubt its key
 SMALLEST_GROUP = 10  # students: the figures of fewer could identify one of them
 AMPLE_STUDENTS = 500  # on an item, for its rates to need no prior
 ITEMS_PER_SKILL = 2  # one item alone cannot tell its skill from its own slips and guesses
+ITEMS_PER_GROUP = 3  # two items that go together may only share their wording
+FEWEST_TO_TELL = 15  # students on a typical item, to look for more than one ability at all
 
 STANDARD = 0.7  # the share of a topic's marks to reach, unless the teacher sets another
 RELIABLE = 0.7  # of the students' figures on a topic, for it to be solid
 SOLID_SHARE = 2 / 3  # of the skills, for a clear verdict
+WORTHWHILE_SHARE = 0.1  # of all that skills predict, that one ability must miss for them to matter

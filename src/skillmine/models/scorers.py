@@ -1,31 +1,12 @@
 """Scoring students under any saved model."""
 
-from importlib import import_module
-
 import numpy as np
 
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
-from skillmine.core.saved_model import SavedModel, Scorer, Scores, damaged
+from skillmine.core.saved_model import Scorer, Scores
 
-_SCORERS = (
-    "binary",
-    "probit",
-    "one_ability",
-    "factorisation",
-    "diagnosis",
-    "tracing",
-    "hierarchical",
-)
-_READ_BY = {"afm": "tracing"}  # a saved AFM is a tracing model with nothing added
 _STUDENTS_PER_PIECE, _PREDICTIONS_PER_PIECE = 2_500, 2_500_000
-
-
-def load_scorer(saved: SavedModel) -> Scorer:
-    if (package := _READ_BY.get(saved.scorer, saved.scorer)) not in _SCORERS:
-        raise damaged(f"'{saved.scorer}' is not a kind of model")
-    scorer: Scorer = import_module(f"skillmine.models.{package}.scoring").load(saved)
-    return scorer
 
 
 def piece_size(items: int, *, predict: bool) -> int:
@@ -36,8 +17,8 @@ def piece_size(items: int, *, predict: bool) -> int:
 def score_students(scorer: Scorer, responses: Responses, *, predict: bool) -> Scores:
     """Score groups of students side by side."""
     pieces = responses.in_batches(piece_size(len(responses.items), predict=predict))
-    mastery, predicted = zip(*parallel_map(_score_piece, (scorer, predict), pieces), strict=True)
-    return Scores(np.concatenate(mastery), np.concatenate(predicted) if predict else None)
+    tables = zip(*parallel_map(_score_piece, (scorer, predict), pieces), strict=True)
+    return Scores._make(None if each[0] is None else np.concatenate(each) for each in tables)
 
 
 def _score_piece(shared: tuple[Scorer, bool], responses: Responses) -> Scores:

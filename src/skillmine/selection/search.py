@@ -1,192 +1,191 @@
 """The search over models and numbers of skills."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from skillmine.core import progress
-from skillmine.core.findings import Verdict
+from skillmine.core.arrays import Floats
 from skillmine.core.responses import Responses
-from skillmine.core.thresholds import CONVINCING
+from skillmine.core.thresholds import ITEMS_PER_SKILL
+from skillmine.core.words import counted, listed
+from skillmine.models.protocol import SkillModel
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.posterior import Posterior
-from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_FOUND_ROW
-from skillmine.selection.candidates import ITEMS_PER_SKILL, MODELS, Candidate
-from skillmine.selection.close_calls import Weighted, close_calls, hedged, unseen_skills
-from skillmine.selection.fitter import HOPELESS, Fitter
-from skillmine.selection.prerequisites import allowing_prerequisites
-from skillmine.selection.rivals import Rivals
+from skillmine.models.sampling.posterior import reordered
+from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_FOUND_ROW, to_cells
+from skillmine.selection.baselines import Baselines
+from skillmine.selection.choice import Choice
+from skillmine.selection.fits import Fit, best_of
+from skillmine.selection.race import HOPELESS, Entry, Race
+from skillmine.selection.starts import Factors, resized, to_rows
 
-_FAR_BEHIND = 4.0  # standard errors; a model this far back is not tried at other counts
+Key = tuple[SkillModel, int]
 _SAMPLE_ANSWERS, _SAMPLE_SKILLS = 30_000, 5
-_RUN_OFF = 3  # the most fits that run longer to decide a close choice
-
-
-@dataclass(frozen=True, eq=False)
-class Discovery:
-    answers: Answers
-    chosen: Candidate  # with no skills, where none were asked for and none were found
-    posterior: Posterior | None
-    curves: Candidate | None  # flexible curves over one ability, where they should score students
-    tried: list[Candidate]  # the rivals too
-    close_calls: list[Weighted]
-    simpler: Verdict | None  # 'no-structure' or 'one-ability', if that explains as much
-    settled: bool
-    ruled_out: tuple[str, ...]  # models that fell far behind on a sample of a large test
+_FIELD = 8  # the most explanations in the first lap
+_DOUBT = 2.0  # a short run's scores are this much less sure than their standard errors say
 
 
 def most_skills(answers: Answers) -> int:
     return min(max(int(answers.varies.sum()) // ITEMS_PER_SKILL, 1), MOST_SKILLS)
 
 
-def search(
-    responses: Responses,
-    answers: Answers,
-    model: str,
-    skills: int | None,
-    seed: np.random.SeedSequence,
-    also_try: int | None = None,
-) -> Discovery:
-    """Find the best model and count, where `model` is 'auto' or `skills` is None."""
-    models = MODELS if model == "auto" else (model,)
-    fitter = Fitter(answers, np.random.default_rng(seed))
-    rivals = Rivals(answers, fitter.rng)
-    first = skills or min(max(fitter.factors.standing_out, 2), most_skills(answers))
-    hopeful = _screen(responses, fitter, models, first)
-    if skills is None:
-        if not fitter.effort.sharp:
-            fitter.glimpse(
-                [(each, count) for each in hopeful for count in (first, first - 1) if count]
-            )
-        chosen = _run_off(fitter, [_walk(fitter, each, first) for each in hopeful], rivals)
-    else:
-        chosen = _best_at(fitter, hopeful, skills)
-    simpler = rivals.verdict(_leader(fitter) if skills is None else chosen)
-    if skills is None and simpler == "one-ability":
-        chosen = _best_at(fitter, models, 1)
-    posterior, settled, close = None, True, []
-    if skills is None and simpler == "no-structure":
-        chosen = rivals.no_structure
-    else:
-        if not simpler:
-            close = close_calls(chosen, _usable(fitter), rivals.one_ability(chosen))
-        elif skills is None:
-            fits = list(fitter.fits.values())
-            close = unseen_skills(fits, rivals.one_ability(_leader(fitter)), answers.count)
-        chosen, posterior, settled = fitter.settle(chosen)
-        posterior = allowing_prerequisites(hedged(posterior, close))
-        simpler = simpler if skills is None else rivals.verdict(chosen)
-    if also_try:
-        _best_at(fitter, hopeful, also_try)
-    bendable = (chosen.model, chosen.skills) == ("continuous", 1) and model == "auto"
-    return Discovery(
-        answers,
-        chosen,
-        posterior,
-        rivals.flexible if bendable and rivals.flexible.score > chosen.score else None,
-        [rivals.no_structure, rivals.one_ability(chosen), *fitter.fits.values()],
-        close,
-        simpler,
-        settled,
-        tuple(each for each in models if each not in hopeful and (each, first) not in fitter.fits),
-    )
+class Search:
+    """Races models and counts on one set of answers."""
+
+    def __init__(self, answers: Answers, baselines: Baselines, rng: np.random.Generator):
+        self.answers, self.baselines, self.rng = answers, baselines, rng
+        self.race: Race[Key] = Race(answers)
+        self._started: Counter[Key] = Counter()
+
+    @cached_property
+    def factors(self) -> Factors:
+        progress.announce("Looking for the main factors")
+        return Factors.of(self.answers, self.rng)
+
+    def run(
+        self,
+        responses: Responses,
+        models: Sequence[SkillModel],
+        skills: int | None,
+        also_try: int | None = None,
+    ) -> Choice:
+        """Return the choice among several skills, or among the models if `skills` is given."""
+        beyond = self.baselines.beyond
+        if skills == 1 and len(models) > 1:  # a lone topic is general ability
+            models = [model for model in models if not model.has_general]
+        first = beyond.groups if beyond.whole else self.factors.standing_out
+        first = skills or min(max(first, 2), most_skills(self.answers))
+        models = self._screened(responses, models, first)
+        self._enter([(model, first if skills else self._count(model, first)) for model in models])
+        if also_try:
+            self._enter([(model, also_try) for model in self._hopeful()])
+        for lap in range(self.race.effort.laps):
+            while not skills and (untried := self._neighbours()):
+                self._enter(untried)
+            field = self._field(_FIELD >> lap)
+            if also_try and (fits := [f for f in self.race.fits.values() if f.skills == also_try]):
+                field = list(dict.fromkeys([*field, _key(best_of(fits))]))
+            if len(field) == 1:
+                break
+            progress.announce("Running the closest explanations for longer")
+            starts = self.race.effort.spare_starts
+            self.race.enter({key: self._entry(key, starts) for key in field if starts})
+            self.race.lap(field, lap)
+        return self._choice([self.race.fits[key] for key in field])
+
+    def settled(self, fit: Fit) -> tuple[Fit, bool]:
+        progress.announce(
+            f"Sampling the {fit.model.name} model with {counted(fit.skills, 'skill')}"
+        )
+        return self.race.settle(_key(fit), lambda starts: self._entry(_key(fit), starts))
+
+    def alone(self, model: SkillModel, skills: int) -> Fit:
+        self._enter([(model, skills)])
+        return self.settled(self.race.fits[model, skills])[0]
+
+    def contenders(self) -> list[Fit]:
+        """Return the fits that ran a lap, and the best of each model that is not hopeless."""
+        fits = self.race.fits
+        best = [best_of([fit for fit in fits.values() if fit.model == m]) for m in self._hopeful()]
+        return list(dict.fromkeys([*(fits[key] for key in fits if key in self.race.lapped), *best]))
+
+    def _choice(self, fits: list[Fit]) -> Choice:
+        return Choice(fits, self.baselines.one_ability, self.baselines.beyond.groups)
+
+    def _count(self, model: SkillModel, groups: int) -> int:
+        return max(groups - model.needs_no_skill, 1)
+
+    def _enter(self, keys: list[Key]) -> None:
+        if keys := [key for key in keys if key not in self.race.fits]:
+            models = listed(dict.fromkeys(model.name for model, _ in keys))
+            counts = listed(sorted({skills for _, skills in keys}))
+            progress.announce(f"Trying a model ({models}) and a number of skills ({counts})")
+            self.race.enter({key: self._entry(key, 2) for key in keys})
+
+    def _hopeful(self) -> list[SkillModel]:
+        fits = list(self.race.fits.values())
+        leader = best_of(fits)
+        return list(dict.fromkeys(fit.model for fit in fits if not leader.beats(fit, HOPELESS)))
+
+    def _neighbours(self) -> list[Key]:
+        """Return the counts that each hopeful model's preferred one has yet to meet."""
+        untried = []
+        for model in self._hopeful():
+            fits = [fit for fit in self.race.fits.values() if fit.model == model]
+            skills = self._choice(fits).chosen.skills
+            least, most = self._count(model, 2), most_skills(self.answers)
+            # A spare skill can lead a chain past a trap, and a real one can come after a lull.
+            further = skills + 1 + (self.race.effort.spare_starts > 0)
+            counts = range(max(skills - 1, least), min(further, most) + 1)
+            untried += [(model, count) for count in counts if (model, count) not in self.race.fits]
+        return untried
+
+    def _field(self, size: int) -> list[Key]:
+        """Return the explanations likeliest to be chosen, and the one that predicts best."""
+        fits = list(self.race.fits.values())
+        chances = self._choice(fits).chances(self.rng, _DOUBT)
+        likeliest = [fits[at] for at in np.argsort(-chances, kind="stable") if chances[at] > 0.02]
+        return list(dict.fromkeys(map(_key, [*likeliest[: size - 1], best_of(fits)])))
+
+    def _entry(self, key: Key, starts: int) -> Entry:
+        """Starts stray further as they go, and every other one borrows from a neighbouring fit."""
+        model, skills = key
+        groups = skills + model.needs_no_skill
+        others = [fit for other, fit in self.race.fits.items() if other != key]
+        near = [fit for fit in others if abs(fit.skills + fit.model.needs_no_skill - groups) <= 1]
+        chains = []
+        for turn in range(self._started[key], self._started[key] + starts):
+            prior = model.prior(self.answers.varies, skills)
+            affinity = self.factors.affinity(groups, self.rng, min(turn / 2, 1.5))
+            if near and turn % 2 == 0:
+                affinity = resized(_groups_of(best_of(near)), affinity)
+            rows = to_rows(affinity, prior.widest)
+            if groups > skills:  # a group, the largest first, is left to general ability
+                by_size = np.argsort(-to_cells(rows, groups).sum(axis=0), kind="stable")
+                rows = reordered(rows, np.delete(by_size, turn // 2 % groups))
+            rng = self.rng.spawn(1)[0]
+            chains.append(model.start(self.answers, rows & prior.allowed, prior, rng, turn))
+        self._started[key] += starts
+        return Entry(model, chains)
+
+    def _screened(
+        self, responses: Responses, models: Sequence[SkillModel], skills: int
+    ) -> Sequence[SkillModel]:
+        """In a large test, drop the models that fall far behind on a sample."""
+        if len(models) == 1 or self.answers.count < 10 * _SAMPLE_ANSWERS:
+            return models
+        sample = Answers.of(self._sample(responses, skills))
+        skills = min(skills, _SAMPLE_SKILLS, most_skills(sample))
+        if sample.varies.sum() < 2 * ITEMS_PER_SKILL:
+            return models
+        heat = Search(sample, self.baselines, self.rng)
+        heat._enter([(model, skills) for model in models])
+        heat.race.lap(heat.race.fits)
+        return heat._hopeful()
+
+    def _sample(self, responses: Responses, skills: int) -> Responses:
+        """Return the items of a few skills, and some of the students who answered most of them."""
+        rows = to_rows(self.factors.affinity(skills, self.rng, 0), WIDEST_FOUND_ROW)
+        # Growing the set by the items that it gains keeps those with several skills in it.
+        chosen = 0
+        for _ in range(min(skills, _SAMPLE_SKILLS)):
+            options = [chosen | 1 << k for k in range(skills) if not chosen >> k & 1]
+            chosen = max(options, key=lambda mask: np.bitwise_count(rows[rows & ~mask == 0]).sum())
+        sample = responses.on_items(responses.items[rows & ~chosen == 0])
+        answered = sample.answers_per_student()
+        order = np.argsort(-answered + self.rng.random(len(answered)))
+        enough = np.searchsorted(np.cumsum(answered[order]), _SAMPLE_ANSWERS)
+        return sample.of_students(order[: max(enough, 500)])
 
 
-def _best_at(fitter: Fitter, models: tuple[str, ...], skills: int) -> Candidate:
-    return max((fitter.fit(model, skills) for model in models), key=lambda fit: fit.score)
+def _groups_of(fit: Fit) -> Floats:
+    """Return the chance that each item is in each group, those with no skill included."""
+    chances = fit.posterior.probability
+    rest = 1 - chances.max(axis=1, keepdims=True)
+    return np.hstack([chances, rest]) if fit.model.needs_no_skill else chances
 
 
-def _screen(
-    responses: Responses, fitter: Fitter, models: tuple[str, ...], skills: int
-) -> tuple[str, ...]:
-    """Return the models that are not far behind at one count, on a sample if need be."""
-    if len(models) == 1 or skills == 1:
-        return models
-    if fitter.answers.count > 3 * _SAMPLE_ANSWERS:
-        fitter = Fitter(Answers.of(_sample(responses, fitter, skills)), fitter.rng.spawn(1)[0])
-        skills = min(skills, _SAMPLE_SKILLS, most_skills(fitter.answers))
-    if skills == 1:
-        return models
-    models = _not_behind(fitter.glimpse([(model, skills) for model in models]), HOPELESS)
-    if len(models) == 1:
-        return models
-    return _not_behind([fitter.fit(model, skills) for model in models], _FAR_BEHIND)
-
-
-def _not_behind(fits: list[Candidate], margin: float) -> tuple[str, ...]:
-    best = max(fits, key=lambda fit: fit.score)
-    return tuple(fit.model for fit in fits if not best.beats(fit, margin))
-
-
-def _sample(responses: Responses, fitter: Fitter, skills: int) -> Responses:
-    """Return the items of a few skills, and some of the students who answered most of them."""
-    rows = fitter.factors.rows(skills, WIDEST_FOUND_ROW, fitter.rng, jitter=0)
-    # Growing the set by the items that it gains keeps those with several skills in it.
-    chosen = 0
-    for _ in range(min(skills, _SAMPLE_SKILLS)):
-        options = [chosen | 1 << k for k in range(skills) if not chosen >> k & 1]
-        chosen = max(options, key=lambda mask: np.bitwise_count(rows[rows & ~mask == 0]).sum())
-    sample = responses.on_items(responses.items[rows & ~chosen == 0])
-    answered = sample.answers_per_student()
-    order = np.argsort(-answered + fitter.rng.random(len(answered)))
-    enough = np.searchsorted(np.cumsum(answered[order]), _SAMPLE_ANSWERS)
-    return sample.of_students(order[: max(enough, 500)])
-
-
-def _walk(fitter: Fitter, model: str, first: int) -> Candidate:
-    """Try neighbouring counts until the preferred one has been compared with both of its."""
-    fits, pruned = {first: fitter.fit(model, first)}, set()
-    while True:
-        usable = [fit for fit in fits.values() if fit.uses_every_skill()]
-        skills = _simplest_as_good(usable).skills if usable else min(fits)
-        counts = [
-            k for k in (skills - 1, skills, skills + 1) if 1 <= k <= most_skills(fitter.answers)
-        ]
-        untried = [count for count in counts if count not in fits]
-        leading = [
-            count
-            for count in counts[1:]
-            if count > 2 and count not in pruned and not untried
-            if fits[count].beats(fits[count - 1], CONVINCING)
-        ]
-        if untried and fitter.effort.sharp and 1 < untried[0] < skills:
-            pruned.add(skills)
-            fits[skills - 1] = fitter.pruned(fits[skills], fits[skills])
-        elif untried:
-            fits[untried[0]] = fitter.fit(model, untried[0], leader=fits[skills])
-        elif leading:
-            pruned.add(leading[0])
-            fits[leading[0] - 1] = fitter.pruned(fits[leading[0]], fits[skills])
-        else:
-            return fits[skills]
-
-
-def _run_off(fitter: Fitter, finalists: list[Candidate], rivals: Rivals) -> Candidate:
-    """Choose among all fits, after a longer run for those that the choice hangs on."""
-    if not _usable(fitter):
-        return finalists[0]
-    chosen, leader = _simplest_as_good(_usable(fitter)), _leader(fitter)
-    close = [fit for fit in _usable(fitter) if not leader.beats(fit, CONVINCING + 1)]
-    near_the_bar = [fit for fit in close if leader.beats(fit, CONVINCING - 1)]
-    if rivals.is_close(leader) or any(fit.skills <= chosen.skills for fit in near_the_bar):
-        progress.announce("Running the closest explanations for longer")
-        fewest = sorted(close, key=lambda fit: (fit is not leader, fit.skills, -fit.score))
-        for fit in fewest[:_RUN_OFF]:
-            fitter.lengthened(fit)
-    several = [fit for fit in _usable(fitter) if fit.skills > 1]
-    return _simplest_as_good(several or _usable(fitter) or finalists)
-
-
-def _usable(fitter: Fitter) -> list[Candidate]:
-    return [fit for fit in fitter.fits.values() if fit.uses_every_skill()]
-
-
-def _leader(fitter: Fitter) -> Candidate:
-    return max(_usable(fitter) or fitter.fits.values(), key=lambda fit: fit.score)
-
-
-def _simplest_as_good(fits: list[Candidate]) -> Candidate:
-    """Return the fit with the fewest skills that the best does not convincingly beat."""
-    best = max(fits, key=lambda fit: fit.score)
-    as_good = [fit for fit in fits if not best.beats(fit, CONVINCING)]
-    return min(as_good, key=lambda fit: (fit.skills, -fit.score))
+def _key(fit: Fit) -> Key:
+    return fit.model, fit.skills

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
@@ -22,7 +23,6 @@ class Factors:
     loadings: Floats  # (items, factors)
     standing_out: int  # factors stronger than any in the same answers with scrambled signs
     noise: Floats  # (items,) roughly the standard error of a loading
-    varies: Bools
 
     @classmethod
     def of(cls, answers: Answers, rng: np.random.Generator) -> Self:
@@ -41,19 +41,19 @@ class Factors:
             np.column_stack([general, unexplained * vectors * strengths]),
             1 + int((eigenvalues > by_chance).sum()),
             1 / np.sqrt(np.diff(answers.by_item.start) + 1),
-            answers.varies,
         )
 
-    def rows(self, skills: int, widest: int, rng: np.random.Generator, jitter: float) -> Ints:
-        """Return starting rows of Q, which differ more from call to call with more `jitter`."""
+    def affinity(self, skills: int, rng: np.random.Generator, jitter: float) -> Floats:
+        """Return item x skill, past a half where the item seems to need the skill.
+
+        It differs more from call to call with more `jitter`.
+        """
         crowded = 1 < skills < self.standing_out / 3
         loadings = self._broadest(skills, rng) if crowded else self.loadings[:, :skills]
         loadings = loadings + jitter * self.noise[:, None] * rng.standard_normal(loadings.shape)
         pattern = _promax(loadings, rng)
-        place = np.argsort(np.argsort(-pattern, axis=1), axis=1)
         cut = 0.5 + 0.1 * min(jitter, 1) * rng.uniform(-1, 2)
-        cells = (place == 0) | (pattern > cut * pattern.max(axis=1, keepdims=True))
-        return to_masks(cells & (place < min(widest, 3)) & self.varies[:, None])
+        return np.asarray(0.5 / cut * pattern / pattern.max(axis=1, keepdims=True).clip(1e-9))
 
     def _broadest(self, skills: int, rng: np.random.Generator) -> Floats:
         """Return the mixes of the factors that reach every item, where the strongest are local.
@@ -68,6 +68,29 @@ class Factors:
             directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-9
         broadest = np.linalg.svd(directions, full_matrices=False)[2][: skills - 1]
         return np.column_stack([general, general.mean() * directions @ broadest.T])
+
+
+def to_rows(affinity: Floats, widest: int) -> Ints:
+    """Give each item its nearest skill, and up to two more that it seems to need."""
+    place = np.argsort(np.argsort(-affinity, axis=1), axis=1)
+    return to_masks((place == 0) | (affinity > 0.5) & (place < min(widest, 3)))
+
+
+def resized(known: Floats, fresh: Floats) -> Floats:
+    """Return another fit's skills, less its least used or plus the fresh ones that it lacks."""
+    spare = fresh.shape[1] - known.shape[1]
+    if spare <= 0:
+        return known[:, np.argsort(known.sum(axis=0), kind="stable")[-spare:]]
+    new = fresh[:, in_order_of(known > 0.5, fresh > 0.5)[-spare:]]
+    return np.hstack([known, 1.1 * new * (new >= fresh.max(axis=1, keepdims=True))])
+
+
+def in_order_of(known: Bools, columns: Bools) -> Ints:
+    """Order `columns` to match the skills of `known`, with those left over last."""
+    overlap = known.T.astype(float) @ columns
+    likeness = overlap / np.sqrt(np.outer(known.sum(axis=0), columns.sum(axis=0)) + 1e-9)
+    matched = linear_sum_assignment(likeness, maximize=True)[1]
+    return np.r_[matched, np.setdiff1d(np.arange(columns.shape[1]), matched)]
 
 
 def beyond_general_ability(answers: Answers) -> tuple[sparse.csc_array, Floats]:

@@ -3,8 +3,6 @@
 Left alone, a few such groups outweigh a broad skill and take its place.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -51,12 +49,7 @@ def one_answer_each(
     tied = rng.permutation(np.flatnonzero(~kept))
     keys = responses.student[tied].astype(np.int64) * len(groups) + group[responses.item[tied]]
     kept[tied[np.unique(keys, return_index=True)[1]]] = True
-    return replace(
-        responses,
-        student=responses.student[kept],
-        item=responses.item[kept],
-        share=responses.share[kept],
-    )
+    return responses.of_answers(kept)
 
 
 def _residual_correlations(answers: Answers) -> sparse.csr_array:

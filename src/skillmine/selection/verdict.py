@@ -13,6 +13,7 @@ class Evidence:
     students: int  # who answered a typical item
     structure: float  # that answers are related at all
     several: float  # that one ability does not explain how they are related
+    excess: float = 0.0  # the same, from `selection.dimensionality` where that was run
     skills: int
     solid: int  # the skills that would be found again among other students
     sound: bool = True  # False where the fit itself cannot be trusted, as when it did not settle
@@ -21,7 +22,7 @@ class Evidence:
 def judge(evidence: Evidence) -> Verdict:
     if not evidence.structure > thresholds.STRUCTURE:
         return "no-structure"
-    if not evidence.several > thresholds.SEVERAL:
+    if not (evidence.several > thresholds.SEVERAL or evidence.excess > thresholds.EXCESS):
         return "one-ability"
     firm = evidence.solid >= max(thresholds.SOLID_SHARE * evidence.skills, 1)
     enough = evidence.students >= thresholds.FEWEST_STUDENTS

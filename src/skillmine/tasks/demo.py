@@ -7,6 +7,7 @@ import pandas as pd
 
 from skillmine.core.alignment import items_right, matching_order
 from skillmine.core.findings import Section
+from skillmine.core.notes import Note, phrase
 from skillmine.core.parallel import Scheduler, seed_sequence
 from skillmine.report.naming import with_suggested_names
 from skillmine.result import Result
@@ -56,20 +57,29 @@ def demo(*, seed: int = 0, jobs: int | None = None, scheduler: Scheduler = None)
     truth = draw_class(design, np.random.default_rng(seed_sequence(seed)))
     responses = replace(
         truth.responses,
-        reading=f"Simulated {_STUDENTS} students on a quiz of {len(true_q)} questions.",
+        reading=phrase(
+            "Simulated {n} students on a quiz of {items} questions.", n=_STUDENTS, items=len(true_q)
+        ),
     )
     result = discover(responses, seed=seed, jobs=jobs, scheduler=scheduler).findings
     assert result.q is not None and result.mastery is not None
 
     lines = [
-        f"The class was made with {len(skills)} skills, and {result.skills} were found.",
-        f"{items_right(true_q, result.q).sum()} of {len(true_q)} questions have exactly the "
-        "right skills.",
+        Note(
+            "true-skills",
+            "The class was made with {made} skills, and {found} were found. {right} of {items} "
+            "questions have exactly the right skills.",
+            made=len(skills),
+            found=result.skills,
+            right=items_right(true_q, result.q).sum(),
+            items=len(true_q),
+        )
     ]
     if result.skills == len(skills):
         judged = result.mastery.to_numpy()[:, matching_order(true_q, result.q)] > 0.5
         agree = (judged == truth.mastery.to_numpy()).mean()
-        lines.append(f"{agree:.0%} of the calls on who has mastered what are right.")
+        calls = "{share:.0%} of the calls on who has mastered what are right."
+        lines.append(Note("true-mastery", calls, share=agree))
     marks = pd.DataFrame(responses.matrix(), responses.students, responses.items).astype("int8")
     tables = {"responses": marks, "true-q": truth.q, "true-mastery": truth.mastery}
     findings = with_suggested_names(

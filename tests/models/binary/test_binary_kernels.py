@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from itertools import product
 
 import numpy as np
 import pytest
@@ -10,11 +9,13 @@ from scipy.special import betaln, expit, softmax
 from skillmine.core.responses import Responses
 from skillmine.models.binary import kernels
 from skillmine.models.binary.chain import count_tables, rate_shapes
+from skillmine.models.binary.profiles import ABILITY, Profiles
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.rows import RowPrior, to_cells
+from skillmine.models.sampling.rows import SIZE_WEIGHTS, RowPrior, to_cells
 
 ROWS = np.array([0b001, 0b010, 0b101, 0b111, 0b110, 0])
-SLOPES, INTERCEPTS = np.array([1.0, 0.5, 1.5]), np.array([0.3, -0.5, 0.0])
+CURVES = np.array([[0.3, 1.0], [-0.5, 0.5], [0.0, 1.5]])
+POPULATION = Profiles(CURVES, np.full(3, 0.05), np.array([0, 0, 0b001]))
 PROFILES = np.arange(8)
 
 
@@ -24,9 +25,10 @@ def patterns(profiles, row):
 
 
 def profile_prior():
-    chance = expit(INTERCEPTS + np.outer(kernels.ABILITY, SLOPES))[:, None]
-    given_ability = np.where(to_cells(PROFILES, 3), chance, 1 - chance).prod(axis=2)
-    return softmax(kernels.ABILITY_LOG_WEIGHT) @ given_ability
+    held = to_cells(PROFILES, 3)
+    ready = np.column_stack([np.ones((8, 2)), held[:, 0]])
+    chance = np.where(ready, expit(CURVES[:, 0] + np.outer(ABILITY, CURVES[:, 1]))[:, None], 0.05)
+    return softmax(-0.5 * ABILITY**2) @ np.where(held, chance, 1 - chance).prod(axis=2)
 
 
 def test_students_follow_the_exact_posterior_across_blocks():
@@ -39,10 +41,12 @@ def test_students_follow_the_exact_posterior_across_blocks():
     chances = answers.scale.level_chances(by_profile)
     streams = rng.integers(2**64, size=answers.students, dtype=np.uint64)
     profiles = np.zeros(answers.students, dtype=np.int64)
-    for sweep in range(12):
+    classes = np.zeros(answers.students, dtype=np.uint8)
+    for sweep in range(20):
         inverse, mastery = np.zeros(answers.count, "f4"), np.zeros((3, answers.students), "f4")
-        model = (ROWS, rates, SLOPES, INTERCEPTS)
-        kernels.draw_students(streams, answers.by_item, *model, profiles, sweep, inverse, mastery)
+        model = streams, answers.by_item, ROWS, rates, POPULATION.for_kernel()
+        for shard in ((0, 9000), (9000, answers.students)):
+            kernels.draw_students(*shard, *model, profiles, classes, sweep, inverse, mastery)
 
     levels = answers.table(answers.by_item.level + 1.0).toarray().astype(int) - 1
     inverse = answers.table(inverse).toarray()
@@ -69,13 +73,15 @@ def test_rows_follow_the_exact_posterior_though_pools_are_small():
     profiles = rng.integers(1 << skills, size=students)
     right = rng.random(students) < np.where(profiles & 1, 0.7, 0.35)
     answers = Answers.of(Responses.from_matrix(np.tile(right[:, None], copies).astype(float)))
-    prior = RowPrior.open(np.ones(copies, bool), skills, widest=2)
+    prior = RowPrior.open(np.ones(copies, bool), skills, SIZE_WEIGHTS[:3])
     rows, rules, rates = np.zeros(copies, int), np.zeros(copies, int), np.zeros((copies, 1, 4))
     only_needs_all = np.array([0, -np.inf, -np.inf, -np.inf])
     fixed = (only_needs_all, rate_shapes((1, 3), (3, 1), 2), *count_tables(students))
     for _ in range(25):
         pools = prior.pools(rng, rows, 3)
-        kernels.draw_items(rng, answers.by_item, profiles, pools, *fixed, rows, rules, rates)
+        kernels.draw_items(
+            rng, 0, copies, answers.by_item, profiles, pools, *fixed, rows, rules, rates
+        )
 
     def tally(group):
         return np.array([right[group].sum(), (~right[group]).sum()])
@@ -113,14 +119,13 @@ def test_they_match_too_on_a_processor_that_cannot_gather_bits(tmp_path):
     assert b"1 passed" in done.stdout
 
 
-def test_skill_curves_find_the_curve_behind_a_tally():
-    rng = np.random.default_rng(3)
-    tally = np.empty((3, 7, 2), dtype=np.int64)
-    for skill, point in product(range(3), range(7)):
-        held = round(500 * expit(INTERCEPTS[skill] + SLOPES[skill] * kernels.ABILITY[point]))
-        tally[skill, point] = 500 - held, held
-    slopes, intercepts, draws = np.ones(3), np.zeros(3), []
-    for _ in range(200):
-        kernels.draw_skill_curves(rng, tally, slopes, intercepts)
-        draws.append([*slopes, *intercepts])
-    assert np.mean(draws[50:], axis=0) == pytest.approx([*SLOPES, *INTERCEPTS], abs=0.03)
+def test_the_population_finds_its_curves_and_its_prerequisite():
+    rng, classes = np.random.default_rng(3), np.tile(np.arange(7, dtype=np.uint8), 500)
+    held = rng.random((3500, 3)) < expit(CURVES[:, 0] + np.outer(ABILITY[classes], CURVES[:, 1]))
+    held[:, 2] &= held[:, 0]
+    profiles, population, draws = held @ [1, 2, 4], Profiles.start(np.zeros(3, int)), []
+    for _ in range(40):
+        population = population.relinked(rng, profiles, classes).redrawn(rng, profiles, classes)
+        draws.append(population.curves)
+    assert population.parents.tolist() == [0, 0, 0b001]
+    assert np.mean(draws[15:], axis=0) == pytest.approx(CURVES, abs=0.15)

@@ -35,6 +35,6 @@ def test_curves_find_a_guessing_floor():
     right = rng.random((3000, 16)) < curves(rng.standard_normal(3000))
     answers = Answers.of(Responses.from_matrix(right.astype(float)))
     run = run_chain(answers, Stretch(chain.OneAbilityChain(answers, rng), 150, 100))
-    found = np.mean([draw["pass_chances"][:, 0] for draw in run.snapshots], axis=0)
+    found = np.mean(run.draws, axis=0)[:, 0]
     common = np.abs(chain.ABILITY) < 1.6
     assert found[:, common] == pytest.approx(curves(chain.ABILITY[common]).T, abs=0.09)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import skillmine
 from skillmine.files.model_json import read_model
-from skillmine.models.scorers import load_scorer
+from skillmine.models.registry import load_scorer
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 AFM, TRACING = FIXTURES / "format-1/afm.json", FIXTURES / "format-2/tracing.json"

@@ -1,30 +1,39 @@
 """The sampler for binary skills."""
 
-from copy import deepcopy
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, gammaln, xlogy
 
 from skillmine.core import progress
 from skillmine.core.arrays import Floats, Ints
+from skillmine.core.parallel import in_shards
 from skillmine.models.binary import kernels
+from skillmine.models.binary.profiles import Profiles
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.chain import Chain
+from skillmine.models.sampling.chain import UNSCORED, Chain, Sweeper
 from skillmine.models.sampling.rows import RowPrior
 
 _RULE_WEIGHTS = np.array([1.0, 0.6, 1.0, 0.4])
-_LEARN_EVERY = 4
+_POPULATION_EVERY, _LEARN_EVERY = 2, 4
 # The beta priors on offer for guesses and for mastered rates. Whole-number shapes let the kernel
 # look its gamma functions up.
 _SHAPES = np.array([(a, n - a) for n in (4, 6, 10, 16, 25, 40) for a in range(1, n)])
 _SHAPE_LOG_PRIOR = -np.log(_SHAPES.sum(axis=1) - 1)
-_NO_MASTERY = np.empty((0, 0), dtype=np.float32)
+_SHARD_COST = 3  # a shard of students passes over every item, so it must be larger
+NO_MASTERY = np.empty((0, 0), dtype=np.float32)
 
 
-class BinaryChain(Chain):
-    """Skills are mastered or not, and correlate through one general ability."""
+class BinaryDraw(NamedTuple):
+    rows: Ints  # (items,)
+    rules: Ints  # (items,)
+    rates: Floats  # (items, steps, patterns)
+    population: Profiles
+
+
+class BinaryChain(Chain[BinaryDraw]):
+    """Skills are mastered or not."""
 
     def __init__(
         self,
@@ -33,59 +42,66 @@ class BinaryChain(Chain):
         prior: RowPrior,
         rng: np.random.Generator,
         rule: int | None = None,
+        parents: Ints | None = None,
+        learns_links: bool = False,
+        on_combinations: bool = False,
     ):
-        """Start at `rows`. With a `rule`, every item's skills combine in that way."""
+        """Start at `rows` and the prerequisites `parents`. A `rule` binds every item."""
         self.rules_allowed = np.arange(4) == rule if rule is not None else np.ones(4, dtype=bool)
         self.rows, self.prior, self.rng, self.skills = rows.copy(), prior, rng, prior.skills
-        self.sweeps = 0
+        self.sweeps, self.learns_links = 0, learns_links and self.skills > 1
+        self.on_combinations = on_combinations
         self.rules = np.full(answers.items, kernels.ADDS_UP)
         self._weigh_rules(_RULE_WEIGHTS)
         self.shapes = rate_shapes((1, 3), (3, 1), prior.widest)
-        self.slopes, self.intercepts = np.ones(self.skills), np.zeros(self.skills)
+        self._take(Profiles.start(np.zeros(self.skills, int) if parents is None else parents))
         self.streams = rng.integers(2**64, size=answers.students, dtype=np.uint64)
         self.profiles = rng.integers(1 << self.skills, size=answers.students)
+        self.classes = np.zeros(answers.students, dtype=np.uint8)
         held = np.bitwise_count(np.arange(1 << prior.widest))
         share = np.minimum(held / np.maximum(np.bitwise_count(rows), 1)[:, None], 1)
         self.rates = np.repeat(0.2 + 0.6 * share[:, None], answers.scale.cuts.shape[1], axis=1)
 
-    def sweep(self, answers: Answers, inverse_chance: Floats) -> None:
-        self.redraw(answers, inverse_chance)
-        if self.sweeps % _LEARN_EVERY == 0:
-            self._learn_priors()
+    def resume(self, answers: Answers) -> Sweeper:
+        if self.on_combinations and not self.sweeps:
+            self._start_on_combinations(answers)
+
+        def sweep(inverse_chance: Floats) -> None:
+            self.redraw(answers, inverse_chance)
+            if self.sweeps % _LEARN_EVERY == 0:
+                self._learn_priors()
+
+        return Sweeper(sweep)
 
     def redraw(self, answers: Answers, inverse_chance: Floats) -> None:
         """Redraw the students and the items, under the present priors."""
+        model = self.streams, answers.by_item, self.rows, self.rates, self._for_kernel
+        state = self.profiles, self.classes, self.sweeps, inverse_chance, NO_MASTERY
+
+        def students(first: int, last: int) -> None:
+            kernels.draw_students(first, last, *model, *state)
+
         # The profiles start at random, so they first catch up with the starting rows.
         for _ in range(1 if self.sweeps else 4):
-            tally = kernels.draw_students(
-                self.streams,
-                answers.by_item,
-                self.rows,
-                self.rates,
-                self.slopes,
-                self.intercepts,
-                self.profiles,
-                self.sweeps,
-                inverse_chance,
-                _NO_MASTERY,
-            )
-        kernels.draw_skill_curves(self.rng, tally, self.slopes, self.intercepts)
+            in_shards(students, answers.students, answers.count // _SHARD_COST)
+        if self.sweeps % _POPULATION_EVERY == 0:
+            self._take(self.population.redrawn(self.rng, self.profiles, self.classes))
         # A wide pool costs more to weigh, which matters only beside few answers to count.
         wide = answers.count > 3000 * answers.items
         pools = self.prior.pools(self.rng, self.rows, 8 if wide else 5)
-        kernels.draw_items(
-            self.rng,
-            answers.by_item,
-            self.profiles,
-            pools,
-            self.rule_log_prior,
-            self.shapes,
-            *count_tables(answers.students),
-            self.rows,
-            self.rules,
-            self.rates,
-        )
+        priors = pools, self.rule_log_prior, self.shapes, *count_tables(answers.students)
+        seed = int(self.rng.integers(2**63))
+
+        def items(first: int, last: int) -> None:
+            rng = np.random.default_rng([seed, first]) if last - first < answers.items else self.rng
+            drawn = self.rows, self.rules, self.rates
+            kernels.draw_items(rng, first, last, answers.by_item, self.profiles, *priors, *drawn)
+
+        in_shards(items, answers.items, answers.count)
         self.sweeps += 1
+
+    def _take(self, population: Profiles) -> None:
+        self.population, self._for_kernel = population, population.for_kernel()
 
     def _weigh_rules(self, weights: Floats) -> None:
         log_prior = np.log(weights / weights[self.rules_allowed].sum())
@@ -101,6 +117,8 @@ class BinaryChain(Chain):
             lowest = self._draw_shape(self.rates[items, 0, 0])
             highest = self._draw_shape(self.rates[items, 0, (1 << sizes[items]) - 1])
             self.shapes = rate_shapes(lowest, highest, self.prior.widest)
+            if self.learns_links:
+                self._take(self.population.relinked(self.rng, self.profiles, self.classes))
 
     def _draw_shape(self, rates: Floats) -> tuple[int, int]:
         log_posterior = _SHAPES @ [np.log(rates).sum(), np.log1p(-rates).sum()]
@@ -108,31 +126,27 @@ class BinaryChain(Chain):
         a, b = _SHAPES[np.argmax(log_posterior + self.rng.gumbel(size=len(_SHAPES)))]
         return int(a), int(b)
 
-    def snapshot(self) -> dict[str, Any]:
-        names = ("rows", "rules", "rates", "slopes", "intercepts")
-        return {name: getattr(self, name).copy() for name in names}
+    def draw(self) -> BinaryDraw:
+        return BinaryDraw(self.rows.copy(), self.rules.copy(), self.rates.copy(), self.population)
 
+    def _start_on_combinations(self, answers: Answers) -> None:
+        """Move to a start that suits skills with no item of their own.
 
-def started_on_combinations(answers: Answers, chain: BinaryChain) -> BinaryChain:
-    """Return a copy of a new chain, moved to a start that suits skills with no item of their own.
-
-    Factors follow clusters of items, and there each cluster is a combination of skills. A start
-    from random rows avoids that trap if it may use only rows of two or three skills, and if the
-    items' rates are softened while the skills take shape.
-    """
-    chain = deepcopy(chain)
-    pairs = np.argsort(chain.rng.random((answers.items, chain.skills)))[:, :2]
-    chain.rows = (1 << pairs).sum(axis=1) & chain.prior.allowed
-    chain.rates[:] = 0.2 + 0.3 * np.minimum(np.bitwise_count(np.arange(chain.rates.shape[2])), 2)
-    usual, sizes = chain.prior.size_log_prior, np.arange(chain.prior.widest + 1)
-    chain.prior.size_log_prior = np.where(np.isin(sizes, (2, 3)), 0, -70.0)
-    overall = answers.pass_rates()[..., None]
-    for contrast in np.linspace(0.75, 1, 50):
-        progress.checkpoint()
-        chain.rates[:] = overall + contrast * (chain.rates - overall)
-        chain.redraw(answers, np.empty(0, dtype=np.float32))
-    chain.prior.size_log_prior = usual
-    return chain
+        Factors follow clusters of items, and there each cluster is a combination of skills. A start
+        from random rows avoids that trap if it may use only rows of two or three skills, and if the
+        items' rates are softened while the skills take shape.
+        """
+        pairs = np.argsort(self.rng.random((answers.items, self.skills)))[:, :2]
+        self.rows = (1 << pairs).sum(axis=1) & self.prior.allowed
+        self.rates[:] = 0.2 + 0.3 * np.minimum(np.bitwise_count(np.arange(self.rates.shape[2])), 2)
+        usual, sizes = self.prior.size_log_prior, np.arange(self.prior.widest + 1)
+        self.prior.size_log_prior = np.where(np.isin(sizes, (2, 3)), 0, -70.0)
+        overall = answers.pass_rates()[..., None]
+        for contrast in np.linspace(0.75, 1, 50):
+            progress.checkpoint()
+            self.rates[:] = overall + contrast * (self.rates - overall)
+            self.redraw(answers, UNSCORED)
+        self.prior.size_log_prior = usual
 
 
 @lru_cache(maxsize=4096)

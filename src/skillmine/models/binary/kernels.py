@@ -4,23 +4,30 @@ A pattern is a profile cut down to a few skills, packed into the low bits in asc
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.compiling import helper, kernel
-from skillmine.models.sampling.answers import ByItem
 from skillmine.models.sampling.bits import can_gather, gather
+from skillmine.models.sampling.layouts import ByItem
 from skillmine.models.sampling.rows import Pools
 
 NEEDS_ALL, NEEDS_ANY, ADDS_UP, MIXED = range(4)
-ABILITY = np.linspace(-2.25, 2.25, 7)
-ABILITY_LOG_WEIGHT = -0.5 * ABILITY**2
 _NO_SKILL = 63  # this bit is 0 in every profile
 _NEGLIGIBLE = 10.0  # log odds below the best choice
 _BLOCK = 8192
 
 Shifts = tuple[int, int, int, int, int, int, int, int, int]  # eight skills, then their mask
+
+
+class ProfilePrior(NamedTuple):
+    """Within a latent class, each skill depends only on whether its prerequisites are met."""
+
+    class_log_prior: Floats  # (classes,)
+    log_chances: Floats  # (skills, 2 x met + mastered, classes)
+    parents: Ints  # (skills,) masks of the prerequisites
 
 
 @helper
@@ -153,6 +160,8 @@ def _best_log_likelihood(counts: Ints, size: int, n_log_n: Floats) -> float:
 @kernel
 def draw_items(
     rng: np.random.Generator,
+    first_item: int,
+    last_item: int,
     answers: ByItem,
     profiles: Ints,
     pools: Pools,
@@ -179,7 +188,7 @@ def draw_items(
             _rate_posterior(counts, size, rule, np.int64(0), shapes, log_gamma, beta)
             prior_order[size, rule] = _log_chance_in_order(beta, size, rule)
 
-    for item in range(len(rows)):
+    for item in range(first_item, last_item):
         pool, present, steps = 0, 0, answers.steps[item]
         for slot in range(pools.skills.shape[1]):
             pool |= 1 << pools.skills[item, slot]
@@ -266,74 +275,49 @@ def _uniform(streams: Ints, student: int) -> float:
 
 
 @kernel
-def _draw_abilities(streams: Ints, profiles: Ints, slopes: Floats, intercepts: Floats) -> Ints:
-    log_base = ABILITY_LOG_WEIGHT.copy()
-    for point in range(len(ABILITY)):
-        for skill in range(len(slopes)):
-            log_base[point] -= math.log1p(
-                math.exp(intercepts[skill] + slopes[skill] * ABILITY[point])
-            )
-    # On an even grid each point's weight is the last one's times one factor for the student.
-    weights, abilities = np.empty(len(ABILITY)), np.empty(len(profiles), dtype=np.uint8)
-    rises = np.empty(len(ABILITY))
-    for point in range(1, len(ABILITY)):
-        rises[point] = math.exp(log_base[point] - log_base[point - 1])
-    for student in range(len(profiles)):
-        slope = 0.0
-        for skill in range(len(slopes)):
-            slope += slopes[skill] * ((profiles[student] >> skill) & 1)
-        factor = math.exp(slope * (ABILITY[1] - ABILITY[0]))
-        weight = weights[0] = 1.0
-        for point in range(1, len(ABILITY)):
-            weight = min(weight * rises[point] * factor, 1e150)
-            weights[point] = weights[point - 1] + weight
-        target, point = _uniform(streams, student) * weights[-1], 0
-        for below in range(len(ABILITY) - 1):
-            point += weights[below] < target
-        abilities[student] = point
-    return abilities
-
-
-@kernel
 def draw_students(
+    first_student: int,
+    last_student: int,
     streams: Ints,
     answers: ByItem,
     rows: Ints,
     rates: Floats,
-    slopes: Floats,
-    intercepts: Floats,
+    prior: ProfilePrior,
     profiles: Ints,
+    classes: Ints,
     turn: int,
     inverse_chance: Floats,
     mastery: Floats,
-) -> Ints:
-    """Redraw each student's ability and then each skill; count (skill, ability, mastered).
+) -> None:
+    """Redraw some students' latent classes, and then each of their skills.
 
     Unless empty, `mastery` (skill, student) gains each skill's conditional probability, and
     `inverse_chance` gains each answer's, averaged over one of its skills, taken in `turn`.
     """
-    abilities = _draw_abilities(streams, profiles, slopes, intercepts)
-    tally = np.zeros((len(slopes), len(ABILITY), 2), dtype=np.int64)
     belief, scratch = np.empty(len(profiles), np.float32), np.zeros(8, dtype=np.int64)
     chances = np.empty((rates.shape[2], rates.shape[1] + 1, 2), np.float32)
+    class_weights = np.empty(len(prior.class_log_prior), np.float32)
     # A block of students stays in the cache while all their skills are redrawn.
     block = max(_BLOCK, 200 * len(rows) * len(profiles) // max(len(answers.level), 1))
     spans = np.empty((len(rows), 2), dtype=np.uint64)
     for item in range(len(rows)):
         spans[item, 1] = answers.start[item]
-    for first in range(0, len(profiles), block):
-        students = range(np.uint64(first), np.uint64(min(first + block, len(profiles))))
-        _advance(spans, answers, first + block)
-        for skill in range(len(slopes)):
-            for student in students:
-                belief[student] = intercepts[skill] + slopes[skill] * ABILITY[abilities[student]]
+    _advance(spans, answers, first_student)
+    for first in range(first_student, last_student, block):
+        last = min(first + block, last_student)
+        students = range(np.uint64(first), np.uint64(last))
+        _advance(spans, answers, last)
+        for student in students:
+            uniform = _uniform(streams, student)
+            classes[student] = _draw_class(prior, profiles[student], uniform, class_weights)
+        for skill in range(len(prior.parents)):
+            _prior_log_odds(prior, skill, profiles[first:last], classes[first:], belief[first:])
             _add_evidence(answers, spans, rows, rates, profiles, skill, belief, chances, scratch)
             for student in students:
                 belief[student] = np.float32(1) / (np.float32(1) + math.exp(-belief[student]))
             for student in students:
                 mastered = np.int64(_uniform(streams, student) < belief[student])
                 profiles[student] = profiles[student] & ~(1 << skill) | mastered << skill
-                tally[skill, abilities[student], mastered] += 1
             if mastery.shape[1]:
                 for student in students:
                     mastery[skill, student] += belief[student]
@@ -351,7 +335,59 @@ def draw_students(
                         inverse_chance[at] += (
                             chances[pattern, mark, 0] + belief[who] * chances[pattern, mark, 1]
                         )
-    return tally
+
+
+@helper
+def _state(prior: ProfilePrior, skill: int, profile: int) -> int:
+    """Return 2 x whether the skill's prerequisites are met + whether it is mastered."""
+    return 2 * (prior.parents[skill] & ~profile == 0) + ((profile >> skill) & 1)
+
+
+@helper
+def _draw_class(prior: ProfilePrior, profile: int, uniform: float, weights: Floats) -> int:
+    for each in range(len(weights)):
+        weights[each] = prior.class_log_prior[each]
+    for skill in range(len(prior.parents)):
+        state = _state(prior, skill, profile)
+        for each in range(len(weights)):
+            weights[each] += prior.log_chances[skill, state, each]
+    top, total, drawn = weights[0], np.float32(0), 0
+    for weight in weights:
+        top = max(top, weight)
+    for each in range(len(weights)):
+        total += math.exp(weights[each] - top)
+        weights[each] = total
+    for each in range(len(weights) - 1):
+        drawn += weights[each] < uniform * total
+    return drawn
+
+
+@helper
+def _prior_log_odds(
+    prior: ProfilePrior, skill: int, profiles: Ints, classes: Ints, log_odds: Floats
+) -> None:
+    """Fill in each student's prior log odds of one skill, given their class and other skills."""
+    bit = 1 << skill
+    for student in range(len(profiles)):
+        log_odds[student] = 0
+    for each in range(len(prior.parents)):
+        if each == skill or prior.parents[each] & bit:
+            chances = prior.log_chances[each]
+            for student in range(len(profiles)):
+                having = _state(prior, each, profiles[student] | bit)
+                lacking = _state(prior, each, profiles[student] & ~bit)
+                own = classes[student]
+                log_odds[student] += chances[having, own] - chances[lacking, own]
+
+
+@kernel
+def count_states(profiles: Ints, classes: Ints, skills: Ints, parents: Ints, counts: Ints) -> None:
+    """Count students by (entry, state, class), for each entry's skill and prerequisites."""
+    for entry in range(len(skills)):
+        for student in range(len(profiles)):
+            ready = parents[entry] & ~profiles[student] == 0
+            mastered = (profiles[student] >> skills[entry]) & 1
+            counts[entry, 2 * ready + mastered, classes[student]] += 1
 
 
 @helper
@@ -422,31 +458,6 @@ def _chances_by_skill(
         for level in range(steps + 1):
             chances[pattern, level, 0] = _level_chance(rates, steps, without, level)
             chances[pattern, level, 1] = _level_chance(rates, steps, without | 1 << slot, level)
-
-
-@kernel
-def draw_skill_curves(
-    rng: np.random.Generator, tally: Ints, slopes: Floats, intercepts: Floats
-) -> None:
-    """Metropolis steps on each skill's logistic curve over ability."""
-    for skill in range(len(slopes)):
-        students = 1
-        for point in range(len(ABILITY)):
-            students += tally[skill, point, 0] + tally[skill, point, 1]
-        slope, intercept, present = slopes[skill], intercepts[skill], -np.inf
-        for _ in range(8):
-            log_posterior = -(slope**2) / 8 - intercept**2 / 8
-            for point in range(len(ABILITY)):
-                logit = intercept + slope * ABILITY[point]
-                log_posterior += tally[skill, point, 1] * logit
-                log_posterior -= (tally[skill, point, 0] + tally[skill, point, 1]) * math.log1p(
-                    math.exp(logit)
-                )
-            if math.log(rng.random() + 1e-300) < log_posterior - present:
-                slopes[skill], intercepts[skill], present = slope, intercept, log_posterior
-            reach = 14 / math.sqrt(students)
-            slope = abs(slopes[skill] + reach * (rng.random() - 0.5))
-            intercept = intercepts[skill] + reach * (rng.random() - 0.5)
 
 
 @kernel

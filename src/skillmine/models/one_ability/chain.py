@@ -5,30 +5,36 @@ that only imitates those bends, so each curve here has its own floor and ceiling
 """
 
 import math
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy.special import logit
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.compiling import dot, helper, kernel
-from skillmine.models.sampling.answers import Answers, ByItem
-from skillmine.models.sampling.chain import Chain
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import Chain, Sweeper
+from skillmine.models.sampling.layouts import ByItem
 
 ABILITY = np.linspace(-3.3, 3.3, 32)
 # Normal priors on a step's intercept, log slope, logit floor and logit gap below the ceiling
 _CENTRES = np.array([0.0, 0.3, -2.5, -3.5])
-_SPREADS = np.array([3.0, 0.7, 1.3, 1.3])
+_SDS = np.array([3.0, 0.7, 1.3, 1.3])
 _BLOCK = 2048
 
 
-class OneAbilityChain(Chain):
+class OneAbilityChain(Chain[Floats]):
+    """A draw is the chance of passing each (item, step) at each ability."""
+
     def __init__(self, answers: Answers, rng: np.random.Generator):
         self.rng, self.skills, self.rows = rng, 1, answers.varies.astype(np.int64)
         self.curves = np.tile(_CENTRES, (*answers.scale.cuts.shape, 1))
         self.curves[..., 0] = 1.3 * logit(answers.pass_rates())
 
-    def sweep(self, answers: Answers, inverse_chance: Floats) -> None:
+    def resume(self, answers: Answers) -> Sweeper:
+        return Sweeper(partial(self._sweep, answers))
+
+    def _sweep(self, answers: Answers, inverse_chance: Floats) -> None:
         chances = answers.scale.level_chances(pass_chances(self.curves)).astype(np.float32) + 1e-9
         uniforms = self.rng.random(answers.students)
         counts = _draw_abilities(uniforms, answers.by_item, chances, inverse_chance)
@@ -38,8 +44,8 @@ class OneAbilityChain(Chain):
         bars = -self.rng.standard_exponential(jumps.shape[:-1])
         _draw_curves(jumps, bars, counts, answers.by_item.steps, self.curves)
 
-    def snapshot(self) -> dict[str, Any]:
-        return {"pass_chances": pass_chances(self.curves)}
+    def draw(self) -> Floats:
+        return pass_chances(self.curves)
 
 
 @helper
@@ -134,7 +140,7 @@ def _draw_curves(jumps: Floats, bars: Floats, counts: Ints, steps: Ints, curves:
                     tried[part] = (
                         curves[item, step, part] + (move >= 0) * jumps[move, item, step, part]
                     )
-                    log_posterior -= 0.5 * ((tried[part] - _CENTRES[part]) / _SPREADS[part]) ** 2
+                    log_posterior -= 0.5 * ((tried[part] - _CENTRES[part]) / _SDS[part]) ** 2
                 _fill_curve(tried, chances)
                 for point in range(len(ABILITY)):
                     for level in range(step, steps[item] + 1):

@@ -11,9 +11,7 @@ from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.one_ability.chain import ABILITY
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.chain import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +24,29 @@ class OneAbilityScorer:
     uses_every_attempt = False
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
-        answers = Answers.of(responses, self.scale)
-        log_chances = np.log(self.scale.level_chances(self.pass_chances) + 1e-9)
+        belief = self.belief(Answers.of(responses, self.scale))
+        predicted = belief @ self.scale.expected_shares(self.pass_chances).T if predict else None
+        mean = belief @ self.ability[:, None]
+        error = np.sqrt(np.maximum(belief @ self.ability[:, None] ** 2 - mean**2, 0))
+        mastery = belief[:, self.ability > 0].sum(axis=1, keepdims=True)
+        return Scores(mastery, predicted, mean, error)
+
+    def belief(self, answers: Answers) -> Floats:
+        """Return each student's posterior over the points of ability."""
+        log_chances = np.log(self.scale.level_chances(self.pass_chances) + 1e-9).astype(np.float32)
         log_belief = np.tile(-0.5 * self.ability**2, (answers.students, 1))
         for level in range(log_chances.shape[1]):
-            at_level = answers.table((answers.by_item.level == level).astype(float))
+            at_level = answers.table((answers.by_item.level == level).astype(np.float32))
             log_belief += at_level @ log_chances[:, level]
-        belief = softmax(log_belief, axis=1)
-        predicted = belief @ self.scale.expected_shares(self.pass_chances).T if predict else None
-        return Scores(belief[:, self.ability > 0].sum(axis=1, keepdims=True), predicted)
+        return np.asarray(softmax(log_belief, axis=1))
 
-
-def parameters(runs: tuple[Run, ...], scale: MarkScale) -> dict[str, Any]:
-    chances = np.mean([draw["pass_chances"] for run in runs for draw in run.snapshots], axis=0)
-    return {
-        "cuts": scale.cuts,
-        "worth": scale.worth,
-        "ability": ABILITY,
-        "pass_chances": chances.round(4).clip(1e-4, 1 - 1e-4),
-    }
+    def parameters(self) -> dict[str, Any]:
+        return {
+            "cuts": self.scale.cuts,
+            "worth": self.scale.worth,
+            "ability": self.ability,
+            "pass_chances": self.pass_chances.round(4).clip(1e-4, 1 - 1e-4),
+        }
 
 
 def load(saved: SavedModel) -> OneAbilityScorer:

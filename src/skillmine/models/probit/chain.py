@@ -1,100 +1,104 @@
-"""The samplers for skills as levels."""
+"""The samplers for skills as levels.
 
-from typing import Any
+Students' levels are never drawn. Each item is redrawn given what the other answers say of them,
+since a drawn level would remember the item's present row and hold the item there.
+"""
+
+from abc import abstractmethod
+from collections.abc import Generator
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
+from scipy.special import comb, log_ndtr, ndtri
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.models.probit import kernels
+from skillmine.models.probit.draws import draw_items
+from skillmine.models.probit.students import ProbitDraw, Students, unpacking
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.chain import Chain
+from skillmine.models.sampling.chain import Chain, Sweeper
 from skillmine.models.sampling.rows import Pools, RowPrior, to_cells, to_masks
 
 _POOL = 5
-_LEARN_EVERY = 3
+_LEARN_EVERY = 2
 _START_LOADING = 0.6
-_TOPIC_EVENNESS = 20.0  # a test gives its topics similar numbers of items, though not equal ones
-# The normal priors on offer for a positive loading. The spread stays below the mean, so that a
-# cell of Q stands for a loading that matters.
-_MEANS, _SPREADS = np.array(
+_LEAST_RELIABILITY = 0.3  # bounds a step of the correlations where little is known of a skill
+_NOTHING_LOG_ODDS = -3.5  # that an item has no general loading either
+# The normal priors on offer for a positive loading. The sd stays below the mean, so that a cell
+# of Q stands for a loading that matters.
+_MEANS, _SDS = np.array(
     [
         (mean, mean * ratio)
-        for mean in np.geomspace(0.1, 3, 60)
+        for mean in np.geomspace(0.15, 3, 50)
         for ratio in (0.12, 0.18, 0.25, 0.35, 0.5, 0.7)
     ]
 ).T
-_LOG_NORMALISER = np.log(_SPREADS) + log_ndtr(_MEANS / _SPREADS)
+_LOG_NORMALISER = np.log(_SDS) + log_ndtr(_MEANS / _SDS)
+_LOG_HYPERPRIOR = -0.5 * (np.log(_MEANS / _START_LOADING) / 0.7) ** 2
 
 
-class ProbitChain(Chain):
-    """What the two models share: loadings on standard normal levels."""
+class ProbitChain(Chain[ProbitDraw]):
+    """Loadings on standard normal levels, of which the first are the skills."""
 
     def __init__(
         self, answers: Answers, loadings: Floats, prior: RowPrior, rng: np.random.Generator
     ):
-        self.prior, self.rng, self.skills, self.sweeps = prior, rng, prior.skills, 0
-        self.loadings = loadings
+        self.prior, self.rng, self.skills, self.rounds = prior, rng, prior.skills, 0
+        self.loadings, self.slopes = loadings, loadings.copy()
         self.rows = to_masks(loadings[:, : self.skills] > 0)
-        spread = np.sqrt(1 + (loadings**2).sum(axis=1, keepdims=True))
-        self.intercepts = ndtri(answers.pass_rates()) * spread
-        self.levels = np.zeros((answers.students, loadings.shape[1]))
-        self.covariance = np.eye(loadings.shape[1])
-        self.loading_prior = np.tile([_START_LOADING, 0.3], (loadings.shape[1], 1))
+        sd = np.sqrt(1 + (loadings**2).sum(axis=1, keepdims=True))
+        self.intercepts = ndtri(answers.pass_rates()) * sd
+        self.covariance: Floats = np.eye(loadings.shape[1])
+        self.precision: Floats = self.covariance
+        self.slope_prior = np.tile([_START_LOADING, 0.4], (loadings.shape[1], 1))
 
-    def _draw_latents(self, answers: Answers) -> Floats:
-        return kernels.draw_latents(
-            self.rng, answers.by_item, self.intercepts, self.loadings, self.levels
-        )
+    @abstractmethod
+    def _pools(self) -> tuple[Pools, Floats]:
+        """Return each item's pool of levels, and what each subset multiplies its prior by."""
 
-    def _draw_levels(self, answers: Answers, latent: Floats, inverse_chance: Floats) -> None:
-        kernels.draw_levels(
-            self.rng,
-            answers.by_student,
-            answers.by_item.steps,
-            latent,
-            self.intercepts,
-            self.loadings,
-            np.linalg.inv(self.covariance),
-            self.levels,
-            inverse_chance,
-        )
+    @abstractmethod
+    def _learn_priors(self) -> None: ...
 
-    def _catch_up(self, answers: Answers) -> None:
-        """Bring the levels, which start at 0, into line with the starting rows."""
-        for _ in range(0 if self.sweeps else 4):
-            self._draw_levels(answers, self._draw_latents(answers), np.empty(0, dtype=np.float32))
+    def _draw_correlations(self, moments: Floats, students: int) -> None:
+        """Levels are independent unless a model says otherwise."""
 
-    def _draw_items(self, answers: Answers, pools: Pools, *, shared: bool, exact: bool) -> None:
-        kernels.draw_items(
-            self.rng,
-            answers.by_item,
-            self.levels,
-            pools,
-            self.loading_prior,
-            shared,
-            exact,
-            self.intercepts,
-            self.loadings,
-        )
-        self.rows = to_masks(self.loadings[:, : self.skills] > 0)
-        self.sweeps += 1
+    def resume(self, answers: Answers) -> Sweeper:
+        students = Students(answers)
+        for _ in range(2):
+            students.refresh(self.intercepts, self.loadings, self.precision)
+        turns = self._turns(students)
+        next(turns)
+        return Sweeper(turns.send, lambda folds: students.optimism(self.draw(), folds))
 
-    def _rescale(self, spreads: Floats) -> None:
-        """Move a drawn scale from the levels to the loadings, which mixes both much faster."""
-        self.levels /= spreads
-        self.loadings *= spreads
+    def _turns(self, students: Students) -> Generator[None, Floats, None]:
+        """Items that share a skill would overshoot if all moved at once, so they take turns."""
+        items, steps = self.intercepts.shape
+        inverse_chance = yield
+        while True:
+            (levels, log_prior), shrinkage = self._pools()
+            log_prior += self.rng.gumbel(size=log_prior.shape)
+            normal = self.rng.standard_normal((items, steps + levels.shape[1]))
+            first = self.rng.random((items, 1)) < 0.5
+            for moving in (first, ~first):
+                pools = np.where(moving, levels, -1)
+                model = self.intercepts, self.loadings
+                sums = students.refresh(*model, self.precision, pools, inverse_chance)
+                priors = log_prior, self.slope_prior, shrinkage
+                draw_items(*sums[:2], pools, *priors, normal, *model, self.slopes)
+                self.rows = to_masks(self.loadings[:, : self.skills] > 0)
+                inverse_chance = yield
+            self._draw_correlations(sums.moments, students.answers.students)
+            self.rounds += 1
+            if self.rounds % _LEARN_EVERY == 0:
+                self._learn_priors()
 
-    def _draw_loading_prior(self, loadings: Floats) -> tuple[float, float]:
-        squares = (loadings**2).sum() - 2 * _MEANS * loadings.sum() + len(loadings) * _MEANS**2
-        log_posterior = -0.5 * squares / _SPREADS**2 - len(loadings) * _LOG_NORMALISER
+    def draw(self) -> ProbitDraw:
+        return ProbitDraw(self.intercepts.copy(), self.loadings.copy(), self.covariance)
+
+    def _draw_slope_prior(self, loadings: Floats) -> tuple[float, float]:
+        loadings = loadings[loadings > 0]
+        squares = loadings @ loadings - 2 * _MEANS * loadings.sum() + len(loadings) * _MEANS**2
+        log_posterior = _LOG_HYPERPRIOR - 0.5 * squares / _SDS**2 - len(loadings) * _LOG_NORMALISER
         chosen = np.argmax(log_posterior + self.rng.gumbel(size=len(_MEANS)))
-        return _MEANS[chosen], _SPREADS[chosen]
-
-    def snapshot(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name).copy() for name in ("intercepts", "loadings", "covariance")
-        }
+        return _MEANS[chosen], _SDS[chosen]
 
 
 class ContinuousChain(ProbitChain):
@@ -104,82 +108,67 @@ class ContinuousChain(ProbitChain):
         cells = to_cells(rows, prior.skills)
         sizes = np.maximum(cells.sum(axis=1, keepdims=True), 1)
         super().__init__(answers, _START_LOADING * cells / np.sqrt(sizes), prior, rng)
-        self.covariance = 0.6 * self.covariance + 0.4
+        self.covariance = 0.5 * self.covariance + 0.5
+        self.precision = np.linalg.inv(self.covariance)
+        self._unpacking = unpacking(self.skills)
 
-    def sweep(self, answers: Answers, inverse_chance: Floats) -> None:
-        self._catch_up(answers)
-        self._draw_levels(answers, self._draw_latents(answers), inverse_chance)
-        self._draw_correlations()
+    def _pools(self) -> tuple[Pools, Floats]:
         pools = self.prior.pools(self.rng, self.rows, _POOL)
-        self._draw_items(answers, pools, shared=True, exact=len(inverse_chance) > 0)
-        if self.sweeps % _LEARN_EVERY == 0:
-            self.prior.learn(self.rng, self.rows)
-            whole = self.loadings * np.sqrt(np.bitwise_count(self.rows).astype(float))[:, None]
-            self.loading_prior[:] = self._draw_loading_prior(whole[whole > 0])
+        sizes = np.bitwise_count(np.arange(pools.log_prior.shape[1]))
+        return pools, 1 / np.sqrt(np.maximum(sizes, 1.0, dtype=float))
 
-    def _draw_correlations(self) -> None:
-        """Draw an inverse Wishart covariance, by Bartlett's method, and standardise it."""
-        students, skills = self.levels.shape
-        scatter = self.levels.T @ self.levels + np.eye(skills)
-        bartlett = np.tril(self.rng.standard_normal((skills, skills)), -1)
-        bartlett += np.diag(np.sqrt(self.rng.chisquare(students + skills + 1 - np.arange(skills))))
-        root = np.linalg.solve(bartlett, np.linalg.cholesky(scatter).T)
-        covariance = root.T @ root
-        spreads = np.sqrt(np.diag(covariance))
-        self.covariance = covariance / np.outer(spreads, spreads)
-        self._rescale(spreads)
+    def _learn_priors(self) -> None:
+        self.prior.learn(self.rng, self.rows)
+        sizes = np.bitwise_count(self.rows).astype(float)
+        self.slope_prior[:] = self._draw_slope_prior(self.slopes * np.sqrt(sizes)[:, None])
+
+    def _draw_correlations(self, moments: Floats, students: int) -> None:
+        """Take half a noisy scoring step on the log of the covariance, and standardise it.
+
+        Along its axes a step of EM falls short by the product of two reliabilities, which for
+        closely correlated skills would take hundreds of sweeps to make up.
+        """
+        if self.skills == 1:
+            return
+        root = np.linalg.cholesky(self.covariance)
+        whitening = np.linalg.inv(root)
+        unknown, known = whitening @ moments[:, self._unpacking] @ whitening.T
+        unreliability, axes = np.linalg.eigh(unknown / students)
+        # The prior counts as a few students with uncorrelated levels.
+        scatter = axes.T @ (unknown + known + whitening @ whitening.T) @ axes
+        reliability = np.maximum(1 - unreliability, _LEAST_RELIABILITY)
+        information = (students + self.skills + 1) * np.outer(reliability, reliability)
+        noise = self.rng.standard_normal(information.shape)
+        step = (scatter - (students + self.skills + 1) * np.eye(self.skills)) / information / 2
+        step += (noise + noise.T) * np.sqrt(3 / 8 / information)
+        growth, turn = np.linalg.eigh(step)
+        root = root @ axes @ turn * np.exp(growth.clip(-1, 1) / 2)
+        root /= np.linalg.norm(root, axis=1, keepdims=True)
+        self.covariance = 0.9999 * root @ root.T + 0.0001 * np.eye(self.skills)
+        self.precision = np.linalg.inv(self.covariance)
 
 
-class TopicsChain(ProbitChain):
-    """General ability, in the last column, and one independent topic for each item."""
+class BifactorChain(ProbitChain):
+    """General ability, in the last column, and independent specific skills on top of it."""
 
     def __init__(self, answers: Answers, rows: Ints, prior: RowPrior, rng: np.random.Generator):
-        cells = to_cells(rows, prior.skills)
-        self.topics = np.argmax(cells + rng.random(cells.shape), axis=1)
-        loadings = np.zeros((answers.items, prior.skills + 1))
-        loadings[np.arange(answers.items), self.topics] = 0.4
-        loadings[:, -1] = _START_LOADING
-        loadings[rows == 0] = 0
+        general = _START_LOADING * answers.varies
+        loadings = np.column_stack([0.4 * to_cells(rows, prior.skills), general])
         super().__init__(answers, loadings, prior, rng)
-        self.loading_prior[:-1] = 0.4, 0.15
+        self.slope_prior[:-1] = 0.4, 0.2
+        self._nothing = _NOTHING_LOG_ODDS - np.log(comb(self.skills, min(_POOL - 1, self.skills)))
 
-    def sweep(self, answers: Answers, inverse_chance: Floats) -> None:
-        self._catch_up(answers)
-        latent = self._draw_latents(answers)
-        kernels.draw_topics(
-            self.rng,
-            answers.by_item,
-            latent,
-            self.intercepts,
-            self.loadings,
-            self.levels[:, -1].copy(),
-            self._topic_choices(),
-            self.topics,
-        )
-        self._draw_levels(answers, latent, inverse_chance)
-        freedom = self.rng.chisquare(answers.students + 2, self.skills + 1)
-        self._rescale(np.sqrt((np.einsum("ik,ik->k", self.levels, self.levels) + 2) / freedom))
-        self._draw_items(
-            answers, self._all_or_nothing(), shared=False, exact=len(inverse_chance) > 0
-        )
-        if self.sweeps % _LEARN_EVERY == 0:
-            self.prior.learn(self.rng, self.rows)
-            for columns in (slice(None, -1), slice(-1, None)):
-                loadings = self.loadings[:, columns]
-                self.loading_prior[columns] = self._draw_loading_prior(loadings[loadings > 0])
+    def _pools(self) -> tuple[Pools, Floats]:
+        skills, log_prior = self.prior.pools(self.rng, self.rows, _POOL - 1)
+        # Without general ability, an item measures nothing at all.
+        without = np.full(log_prior.shape, -np.inf)
+        without[:, 0] = np.where(self.prior.required == 0, self._nothing, -np.inf)
+        log_prior[~self.prior.varies] = -np.inf
+        without[~self.prior.varies, 0] = 0
+        levels = np.column_stack([skills, np.full(len(skills), self.skills)])
+        return Pools(levels, np.hstack([without, log_prior])), np.ones(2 * len(log_prior.T))
 
-    def _topic_choices(self) -> Pools:
-        """Offer each item its present topic and a few others, so that cost does not grow with K."""
-        keys = self.rng.random((len(self.topics), self.skills))
-        keys[np.arange(len(self.topics)), self.topics] = -1
-        offered = np.ascontiguousarray(np.argsort(keys, axis=1)[:, :_POOL])
-        sizes = np.bincount(self.topics, minlength=self.skills)
-        return Pools(offered, np.log(self.rng.gamma(_TOPIC_EVENNESS + sizes))[offered])
-
-    def _all_or_nothing(self) -> Pools:
-        """An item loads on both its topic and general ability, or measures nothing."""
-        columns = np.column_stack([self.topics, np.full(len(self.topics), self.skills)])
-        log_prior = np.full((len(self.topics), 4), -np.inf)
-        log_prior[:, 0] = self.prior.size_log_prior[0]
-        log_prior[self.prior.allowed > 0, 3] = self.prior.size_log_prior[1] + np.log(self.skills)
-        return Pools(columns, log_prior)
+    def _learn_priors(self) -> None:
+        self.prior.learn(self.rng, self.rows)
+        self.slope_prior[:-1] = self._draw_slope_prior(self.slopes[:, :-1])
+        self.slope_prior[-1] = self._draw_slope_prior(self.slopes[:, -1])

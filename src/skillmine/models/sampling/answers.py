@@ -1,8 +1,8 @@
-"""Answers in the layouts that the kernels read."""
+"""Answers as levels, ready for the kernels."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -10,24 +10,7 @@ from scipy import sparse
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
-
-
-class ByItem(NamedTuple):
-    """Item j's answers lie from start[j] to start[j + 1], in order of student."""
-
-    start: Ints
-    student: Ints  # unsigned, which spares the kernels a check for negative positions
-    level: Ints
-    steps: Ints  # (items,)
-
-
-class ByStudent(NamedTuple):
-    """Student i's answers lie from start[i] to start[i + 1], in order of item."""
-
-    start: Ints
-    item: Ints
-    level: Ints
-    position: Ints  # where the same answer lies in ByItem
+from skillmine.models.sampling.layouts import Blocks, ByItem, blocks_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +43,8 @@ class Answers:
         return len(self.by_item.level)
 
     @cached_property
-    def by_student(self) -> ByStudent:
-        table = self.table(np.arange(self.count, dtype=np.uint32)).tocsr()
-        return ByStudent(
-            table.indptr.astype(np.int64),
-            table.indices.astype(np.uint32),
-            self.by_item.level[table.data],
-            table.data,
-        )
+    def blocks(self) -> Blocks:
+        return blocks_of(self.by_item, self.students)
 
     @cached_property
     def level_counts(self) -> Ints:

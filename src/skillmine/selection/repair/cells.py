@@ -11,11 +11,11 @@ from skillmine.core.gain import Gain, paired_gain
 from skillmine.core.parallel import parallel_map
 from skillmine.core.thresholds import CONVINCING
 from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.evidence import RowEvidence
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.sampling.rows import WIDEST_ROW, to_cells
-from skillmine.selection.repair.drafts import Fitted, Proposal
-from skillmine.selection.repair.evidence import contrast_in_words
-from skillmine.selection.repair.witnesses import Witness, witnesses
+from skillmine.selection.race import Effort
+from skillmine.selection.repair.drafts import Effect, FittedDraft, Proposal
 
 WORTHWHILE = 1.0  # standard errors of gain
 # A Q that is plainly wrong about this share of its items, and this many, has lost the benefit of
@@ -33,7 +33,6 @@ class CellRepair(NamedTuple):
 class _Case(NamedTuple):
     given: Bools
     wanted: Bools
-    model: str
     names: tuple[str, ...]
     bar: float  # the standard errors that a change must gain
 
@@ -42,11 +41,11 @@ class _Change(NamedTuple):
     item: int
     skill: int
     gain: Gain
-    evidence: str
+    evidence: Effect
 
 
 def repair_cells(
-    answers: Answers, revision: Fitted, start: Ints, alike: Iterable[tuple[str, ...]]
+    answers: Answers, revision: FittedDraft, start: Ints, alike: Iterable[tuple[str, ...]]
 ) -> CellRepair:
     """Move from `start` towards the likeliest rows, by the changes that predict better.
 
@@ -60,8 +59,9 @@ def repair_cells(
         wanted[within] = given[within]
     changed = np.flatnonzero((wanted != given).any(axis=1))
     in_question = {int(item): np.flatnonzero(given[item] | wanted[item]) for item in changed}
-    gathered = witnesses(answers, revision.fit, in_question).values()
-    case = _Case(given, wanted, revision.fit.model, names, WORTHWHILE)
+    fit, sweeps = revision.fit, 2 * Effort.of(answers).lap
+    gathered = fit.model.row_evidence(answers, fit.runs, in_question, sweeps).values()
+    case = _Case(given, wanted, names, WORTHWHILE)
     changes = _changes(case, gathered)
     plainly_wrong = {change.item for change in changes if change.gain.exceeds(CONVINCING)}
     tagged = given.any(axis=1)
@@ -111,28 +111,28 @@ def _wanted_rows(given: Bools, posterior: Posterior) -> Bools:
     shows in all of them.
     """
     likeliest = posterior.q == 1
-    best = posterior.runs[0].student_scores
+    best = posterior.runs[0].scores
     votes = [
         to_cells(run.rows, given.shape[1]).mean(axis=0) > 0.5
         for run in posterior.runs
-        if not paired_gain(best, run.student_scores).exceeds(CONVINCING)
+        if not best.gain_over(run.scores).exceeds(CONVINCING)
     ]
     wanted = np.where((np.array(votes) == likeliest).all(axis=0), likeliest, given)
     usable = wanted.any(axis=1) & ((wanted | given).sum(axis=1) <= WIDEST_ROW)
     return np.where(usable[:, None], wanted, given)
 
 
-def _changes(case: _Case, gathered: Iterable[Witness]) -> list[_Change]:
+def _changes(case: _Case, gathered: Iterable[RowEvidence]) -> list[_Change]:
     """Return the worthwhile changes to all items, strongest first."""
     changes = [change for each in parallel_map(_worthwhile, case, gathered) for change in each]
     return sorted(changes, key=lambda change: -change.gain.value)
 
 
-def _worthwhile(case: _Case, witness: Witness) -> list[_Change]:
+def _worthwhile(case: _Case, evidence: RowEvidence) -> list[_Change]:
     """Undo an item's weakest change until each that is left gains, given the others."""
-    given, wanted, model, names, bar = case
-    before, row = given[witness.item, witness.skills], wanted[witness.item, witness.skills]
-    scores = cache(lambda cells: witness.scores(np.array(cells)))
+    given, wanted, names, bar = case
+    before, row = given[evidence.item, evidence.skills], wanted[evidence.item, evidence.skills]
+    scores = cache(lambda cells: evidence.scores(np.array(cells)))
     single = np.eye(len(row), dtype=bool)
     while True:
         gains = {
@@ -147,15 +147,14 @@ def _worthwhile(case: _Case, witness: Witness) -> list[_Change]:
         return []
     return [
         _Change(
-            witness.item,
-            int(witness.skills[place]),
+            evidence.item,
+            int(evidence.skills[place]),
             gain,
-            contrast_in_words(
-                witness.contrast(row, place, where_it_shows=bool(row[place])),
-                model,
-                names[witness.skills[place]],
-                [names[skill] for skill in witness.skills[row & ~single[place]]],
-                part_marks=len(witness.worth) > 2,
+            Effect(
+                evidence.contrast(row, place, where_it_shows=bool(row[place])),
+                names[evidence.skills[place]],
+                tuple(names[skill] for skill in evidence.skills[row & ~single[place]]),
+                part_marks=len(evidence.worth) > 2,
             ),
         )
         for place, gain in gains.items()

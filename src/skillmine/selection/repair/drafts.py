@@ -1,9 +1,9 @@
 """A person's Q-matrix on its way to being repaired, and the sampler's two views of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -12,14 +12,14 @@ from skillmine.core.alignment import matching_order
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.gain import Gain
 from skillmine.core.thresholds import CONVINCING
-from skillmine.models.binary import describe as binary
-from skillmine.models.probit import describe as probit
+from skillmine.models.protocol import SkillModel
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Chain
+from skillmine.models.sampling.evidence import Contrast
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.sampling.rows import to_cells, to_masks
-from skillmine.selection.candidates import Candidate, Effort, best_of, new_chain, run_all
-from skillmine.selection.fitter import HOPELESS
+from skillmine.selection.fits import Fit, best_of
+from skillmine.selection.race import HOPELESS, Effort, Entry, Race, fitted
 from skillmine.selection.repair.prior import CopyPrior
 
 UNSAID = -1
@@ -38,6 +38,22 @@ class Draft(NamedTuple):
         return next(name for name in names if name not in self.names)
 
 
+class Effect(NamedTuple):
+    """What a skill adds to some items, among students who are alike on other skills."""
+
+    contrast: Contrast
+    skill: str
+    others: tuple[str, ...] | None  # None stands for whichever others each item needs
+    part_marks: bool
+
+
+class Likeness(NamedTuple):
+    """Why two skills may be one."""
+
+    correlation: float | None  # None where exactly the same items need both
+    better: bool  # whether one skill predicts better, and not just as well
+
+
 class Proposal(NamedTuple):
     change: str  # add, drop, split, merge or new skill
     items: tuple[int, ...]
@@ -45,22 +61,20 @@ class Proposal(NamedTuple):
     probability: float
     gain: Gain
     applied: bool
-    evidence: str
+    evidence: Effect | Likeness
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedDraft:
     draft: Draft
-    fit: Candidate
+    fit: Fit
 
     @cached_property
     def posterior(self) -> Posterior:
-        return Posterior.of(list(self.fit.runs), align=False)
+        return Posterior.of(self.fit.runs, align=False)
 
     def correlations(self, answers: Answers) -> Floats:
-        if self.fit.model == "binary":
-            return binary.describe(self.posterior, answers, 1).correlations
-        return probit.describe(self.posterior, answers).correlations
+        return self.fit.model.describe(self.posterior, answers, 1).correlations
 
 
 class Sampler:
@@ -69,53 +83,48 @@ class Sampler:
     def __init__(self, answers: Answers, rng: np.random.Generator):
         self.answers, self.rng, self.effort = answers, rng, Effort.of(answers)
 
-    def as_written(self, draft: Draft, model: str) -> Fitted:
+    def as_written(self, draft: Draft, model: SkillModel) -> FittedDraft:
         """Hold every cell that the draft states."""
         held = draft._replace(locked=draft.locked | (draft.cells != UNSAID))
-        return self.run(draft, model, self._chains(held, model, 2))
+        return self.run(draft, model, [self.chain(held, model, held.cells == 1) for _ in range(2)])
 
-    def revised(self, draft: Draft, model: str) -> Fitted:
-        """Take the draft as a prior, so that any cell that is not locked may move."""
-        return self.run(draft, model, self._best_starts(draft, model, 2))
+    def revised(self, draft: Draft, models: Sequence[SkillModel]) -> list[FittedDraft]:
+        """Take the draft as a prior, so that any cell that is not locked may move.
 
-    def revised_as_each(self, draft: Draft, kinds: tuple[str, ...]) -> dict[str, Fitted]:
-        """Revise the draft with each kind of skill, leaving out one that trails hopelessly."""
-        revisions = {kinds[0]: self.revised(draft, kinds[0])}
-        kept = 2 * (self.effort.trial // 6)
-        for kind in kinds[1:]:
-            starts = self._best_starts(draft, kind, 2)
-            trials = run_all(self.answers, starts, self.effort.trial - kept, kept)
-            if not revisions[kinds[0]].fit.beats(Candidate.of(kind, trials), HOPELESS):
-                chains = [trial.chain for trial in trials]
-                runs = run_all(self.answers, chains, 0, self.effort.comparing)
-                revisions[kind] = Fitted(draft, Candidate.of(kind, runs))
-        return revisions
+        A model that trails hopelessly is left out, unless it is the first.
+        """
+        race: Race[SkillModel] = Race(self.answers)
+        race.enter({model: self._starts(draft, model, 2) for model in models})
+        leader = best_of(list(race.fits.values()))
+        hopeful = [m for m in models if m == models[0] or not leader.beats(race.fits[m], HOPELESS)]
+        for model in hopeful:
+            race.restart(model, partial(self._named_rightly, draft, model))
+        race.lap(hopeful, doublings=1)
+        return [FittedDraft(draft, race.fits[model]) for model in hopeful]
 
-    def settled(self, revision: Fitted) -> Fitted:
+    def settled(self, revision: FittedDraft) -> FittedDraft:
         """Run a revision for longer and with more chains, so that its probabilities are firm."""
         draft, model = revision.draft, revision.fit.model
-        chains = [self._named_rightly(draft, model, run.chain) for run in revision.fit.runs]
-        chains += self._best_starts(draft, model, self.effort.chains - len(chains))
-        runs = run_all(self.answers, chains, self.effort.trial, self.effort.final)
-        return Fitted(draft, Candidate.of(model, runs))
+        race: Race[SkillModel] = Race(self.answers)
+        race.fits[model] = revision.fit
+        race.enter({model: self._starts(draft, model, self.effort.chains - 1)}, self.effort.chains)
+        race.restart(model, partial(self._named_rightly, draft, model))
+        race.lap([model], doublings=self.effort.laps)
+        return FittedDraft(draft, race.fits[model])
 
-    def run(self, draft: Draft, model: str, chains: list[Chain]) -> Fitted:
-        runs = run_all(self.answers, chains, self.effort.trial, self.effort.comparing)
-        return Fitted(draft, Candidate.of(model, runs))
+    def run(self, draft: Draft, model: SkillModel, chains: Sequence[Chain[Any]]) -> FittedDraft:
+        return FittedDraft(draft, fitted(self.answers, Entry(model, chains), doublings=1))
 
-    def chain(self, draft: Draft, model: str, start: Bools) -> Chain:
-        prior = CopyPrior.of(draft.cells, draft.locked)
-        return new_chain(self.answers, model, to_masks(start), prior, self.rng.spawn(1)[0])
+    def chain(self, draft: Draft, model: SkillModel, start: Bools) -> Chain[Any]:
+        prior = CopyPrior.of(draft.cells, draft.locked, self.answers.varies)
+        return model.start(self.answers, to_masks(start), prior, self.rng.spawn(1)[0])
 
-    def _best_starts(self, draft: Draft, model: str, number: int) -> list[Chain]:
-        """A binary chain can lock onto the wrong reading of a skill, so try some spare ones."""
-        if model != "binary" or number < 1:
-            return self._chains(draft, model, number)
-        chains = self._chains(draft, model, number * self.effort.starts)
-        chains = best_of(self.answers, chains, self.effort.trial, number)
-        return [self._named_rightly(draft, model, chain) for chain in chains]
+    def _starts(self, draft: Draft, model: SkillModel, wanted: int) -> Entry:
+        """A chain over mastery can lock onto the wrong reading of a skill, so it gets spares."""
+        number = wanted * (1 if model.has_levels else 2 + self.effort.spare_starts)
+        return Entry(model, [self.chain(draft, model, draft.cells == 1) for _ in range(number)])
 
-    def _named_rightly(self, draft: Draft, model: str, chain: Chain) -> Chain:
+    def _named_rightly(self, draft: Draft, model: SkillModel, chain: Chain[Any]) -> Chain[Any]:
         """Two skills can trade places early on, and single moves never trade them back."""
         cells = to_cells(chain.rows, chain.skills) == 1
         renamed = cells[:, matching_order(draft.cells == 1, cells)]
@@ -124,19 +133,16 @@ class Sampler:
             return self.chain(draft, model, renamed)
         return chain
 
-    def _chains(self, draft: Draft, model: str, number: int) -> list[Chain]:
-        return [self.chain(draft, model, draft.cells == 1) for _ in range(number)]
 
-
-def preferred(revisions: Iterable[Fitted]) -> Fitted:
-    """Choose among kinds of skill; binary ones must lead convincingly.
+def preferred(revisions: Iterable[FittedDraft]) -> FittedDraft:
+    """Choose among kinds of skill; those that are mastered or not must lead convincingly.
 
     If skills are in truth a matter of degree, binary ones can nearly catch up by lending
     themselves to items that do not need them, which would be proposed as repairs.
     """
-    binary_first = sorted(revisions, key=lambda fitted: fitted.fit.model != "binary")
-    first, last = binary_first[0], binary_first[-1]
-    return first if first.fit.gain_over(last.fit).exceeds(CONVINCING) else last
+    mastery_first = sorted(revisions, key=lambda each: each.fit.model.has_levels)
+    first, last = mastery_first[0], mastery_first[-1]
+    return first if first.fit.beats(last.fit, CONVINCING) else last
 
 
 def chance_of_gain(gain: Gain) -> float:

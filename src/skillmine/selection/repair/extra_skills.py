@@ -1,31 +1,28 @@
 """One more skill than the person named: half of one of theirs, or one that they left out."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Ints
-from skillmine.core.thresholds import CONVINCING
+from skillmine.core.thresholds import CONVINCING, ITEMS_PER_GROUP
 from skillmine.models.sampling.chain import Chain
+from skillmine.models.sampling.evidence import Contrast
 from skillmine.models.sampling.rows import WIDEST_FOUND_ROW, WIDEST_ROW, to_cells
-from skillmine.selection.candidates import best_of
 from skillmine.selection.repair.drafts import (
     SKILL_CHANGE_BAR,
     UNSAID,
     Draft,
-    Fitted,
+    Effect,
+    FittedDraft,
     Proposal,
     Sampler,
     chance_of_gain,
 )
-from skillmine.selection.repair.evidence import contrast_in_words
-from skillmine.selection.repair.witnesses import Contrast, witnesses
 from skillmine.selection.search import most_skills
-from skillmine.selection.starts import Factors
+from skillmine.selection.starts import Factors, in_order_of, to_rows
 
-_LEAST_ITEMS = 3  # two items alike may only share their wording
 _MOST_ITEMS = 0.8  # a skill that nearly every item needs is general ability
 _HELD, _RELEASED = 0.75, 1 / 3  # shares of the new skill's items that mark a split
 _ITEMS_QUOTED = 12
@@ -39,23 +36,23 @@ class ExtraSkill(NamedTuple):
 class _Filling(NamedTuple):
     """What a fit put in a draft's blank last column."""
 
-    fitted: Fitted
+    fitted: FittedDraft
     given: Bools  # the draft without that column
     order: Ints  # the fit's own number for each of the draft's skills
     rows: Bools  # in the draft's order
     needs: Bools  # the items that take the new skill
 
     @classmethod
-    def of(cls, wider: Draft, fitted: Fitted) -> Self:
+    def of(cls, wider: Draft, fitted: FittedDraft) -> Self:
         given = wider.cells[:, :-1] == 1
         # Chains may give the blank column different uses, so the best one speaks alone.
         rows = to_cells(fitted.fit.runs[0].rows, len(wider.names)).mean(axis=0) > 0.5
-        order = _in_order_of(given, rows)
+        order = in_order_of(given, rows)
         needs = rows[:, order[-1]] & ~wider.locked[:, -1] & (given.sum(axis=1) < WIDEST_ROW)
         return cls(fitted, given, order, rows[:, order], needs)
 
     def is_a_skill(self) -> bool:
-        return bool(_LEAST_ITEMS <= self.needs.sum() <= _MOST_ITEMS * len(self.needs))
+        return bool(ITEMS_PER_GROUP <= self.needs.sum() <= _MOST_ITEMS * len(self.needs))
 
     def holders(self) -> Ints:
         """Return the skills that held most of the new skill's items, the smallest first."""
@@ -69,7 +66,9 @@ class _Filling(NamedTuple):
         return max(parents, key=released.__getitem__, default=None)
 
 
-def find_extra_skill(sampler: Sampler, factors: Factors, revision: Fitted) -> ExtraSkill | None:
+def find_extra_skill(
+    sampler: Sampler, factors: Factors, revision: FittedDraft
+) -> ExtraSkill | None:
     """Give the revision a blank column, and keep what fills it if that predicts much better."""
     answers, draft, model = sampler.answers, revision.draft, revision.fit.model
     if len(draft.names) >= most_skills(answers):
@@ -81,7 +80,7 @@ def find_extra_skill(sampler: Sampler, factors: Factors, revision: Fitted) -> Ex
         np.column_stack([draft.locked, fixed_rows]),
         (*draft.names, ""),
     )
-    starts = best_of(answers, _starts(sampler, factors, wider, revision), sampler.effort.trial, 2)
+    starts = _starts(sampler, factors, wider, revision)
     found = _Filling.of(wider, sampler.run(wider, model, starts))
     if not found.fitted.fit.beats(revision.fit, SKILL_CHANGE_BAR) or not found.is_a_skill():
         return None
@@ -125,31 +124,25 @@ def _as_split(sampler: Sampler, wider: Draft, found: _Filling) -> _Filling | Non
     return split if as_good and split.is_a_skill() and split.parent() is not None else None
 
 
-def _starts(sampler: Sampler, factors: Factors, wider: Draft, revision: Fitted) -> list[Chain]:
+def _starts(
+    sampler: Sampler, factors: Factors, wider: Draft, revision: FittedDraft
+) -> list[Chain[Any]]:
     """Start the blank column at a factor of the answers that matches none of the skills."""
     skills, known = len(wider.names), revision.posterior.q == 1
     room = (wider.cells == 1).sum(axis=1) < WIDEST_FOUND_ROW
     chains = []
-    for number, rng in enumerate(sampler.rng.spawn(sampler.effort.starts)):
-        rows = factors.rows(skills, WIDEST_FOUND_ROW, rng, jitter=number / sampler.effort.starts)
-        columns = to_cells(rows, skills) == 1
+    for number in range(starts := 2 + sampler.effort.spare_starts):
+        affinity = factors.affinity(skills, sampler.rng, jitter=number / starts)
+        columns = to_cells(to_rows(affinity, WIDEST_FOUND_ROW), skills) == 1
         # The revision may itself have bent a skill to fill the gap, so take turns with the draft.
-        spare = _in_order_of(wider.cells[:, :-1] == 1 if number % 2 else known, columns)[-1]
+        spare = in_order_of(wider.cells[:, :-1] == 1 if number % 2 else known, columns)[-1]
         start = wider.cells == 1
         start[:, -1] = columns[:, spare] & room & ~wider.locked[:, -1]
         chains.append(sampler.chain(wider, revision.fit.model, start))
     return chains
 
 
-def _in_order_of(known: Bools, columns: Bools) -> Ints:
-    """Order `columns` to match the skills of `known`, with the one left over last."""
-    overlap = known.T.astype(float) @ columns
-    likeness = overlap / np.sqrt(np.outer(known.sum(axis=0), columns.sum(axis=0)) + 1e-9)
-    matched = linear_sum_assignment(likeness, maximize=True)[1]
-    return np.r_[matched, np.setdiff1d(np.arange(columns.shape[1]), matched)]
-
-
-def _evidence(sampler: Sampler, found: _Filling, items: Ints, names: list[str]) -> str:
+def _evidence(sampler: Sampler, found: _Filling, items: Ints, names: list[str]) -> Effect:
     """Average the new skill's effect over its items, among students alike on their other skills."""
     fit, order, parent = found.fitted.fit, found.order, found.parent()
     others = found.rows[:, :-1].copy()
@@ -158,16 +151,14 @@ def _evidence(sampler: Sampler, found: _Filling, items: Ints, names: list[str]) 
     # The items that need fewest other skills show the new one most plainly.
     quoted = items[np.argsort(others[items].sum(axis=1), kind="stable")[:_ITEMS_QUOTED]]
     skills = {int(j): np.r_[order[-1], order[:-1][others[j]][: WIDEST_ROW - 1]] for j in quoted}
-    best_run = fit.of(fit.model, [fit.runs[0]])
-    gathered = witnesses(sampler.answers, best_run, skills).values()
+    sweeps = 2 * sampler.effort.lap
+    gathered = fit.model.row_evidence(sampler.answers, fit.runs[:1], skills, sweeps).values()
     contrasts = [each.contrast(np.ones(len(each.skills), dtype=bool), 0) for each in gathered]
     contrasts = [each for each in contrasts if each.others_held] or contrasts
     without, having = np.mean([each[:2] for each in contrasts], axis=0)
-    return contrast_in_words(
+    return Effect(
         Contrast(without, having, contrasts[0].others_held, sum(c.students for c in contrasts)),
-        fit.model,
-        "the new skill" if parent is None else names[-1],
-        names[:-1] or ["their other skills"] * bool(others[quoted].any()),
+        names[-1],
+        None if parent is None and others[quoted].any() else tuple(names[:-1]),
         part_marks=any(len(each.worth) > 2 for each in gathered),
-        subject="these questions",
     )

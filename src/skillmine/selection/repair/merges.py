@@ -9,7 +9,8 @@ from skillmine.core.thresholds import CONVINCING
 from skillmine.selection.repair.drafts import (
     SKILL_CHANGE_BAR,
     Draft,
-    Fitted,
+    FittedDraft,
+    Likeness,
     Proposal,
     Sampler,
     chance_of_gain,
@@ -17,16 +18,16 @@ from skillmine.selection.repair.drafts import (
 
 _PAIRS_TRIED = 3
 # Correlations. Those between binary skills run lower, being of yes-or-no variables.
-_WORTH_TRYING, _ALIKE = {"binary": 0.5, "continuous": 0.7}, 0.85
+_MASTERY_WORTH_TRYING, _LEVELS_WORTH_TRYING, _ALIKE = 0.5, 0.7, 0.85
 
 
 class Merge(NamedTuple):
     proposal: Proposal
-    as_written: Fitted
-    revision: Fitted
+    as_written: FittedDraft
+    revision: FittedDraft
 
 
-def find_merges(sampler: Sampler, as_written: Fitted, revision: Fitted) -> list[Merge]:
+def find_merges(sampler: Sampler, as_written: FittedDraft, revision: FittedDraft) -> list[Merge]:
     """Try the most alike pairs, up to the first whose merging predicts convincingly better.
 
     A pair that merely predicts no worse as one skill is proposed but not applied: the answers
@@ -43,7 +44,9 @@ def find_merges(sampler: Sampler, as_written: Fitted, revision: Fitted) -> list[
     merges = []
     for at in np.argsort(-alike, axis=None, kind="stable")[:_PAIRS_TRIED]:
         first, second = divmod(int(at), len(alike))
-        if alike[first, second] < _WORTH_TRYING[model]:
+        if alike[first, second] < (
+            _LEVELS_WORTH_TRYING if model.has_levels else _MASTERY_WORTH_TRYING
+        ):
             break
         names = draft.names[first], draft.names[second]
         progress.announce(f"Trying {names[0]} and {names[1]} as one skill")
@@ -54,17 +57,11 @@ def find_merges(sampler: Sampler, as_written: Fitted, revision: Fitted) -> list[
             continue
         # Wrong cells blur two real skills together, and mending them parts the two again. But a
         # revision that gains by putting a spare skill to a new use says nothing for the old one.
-        revised = sampler.revised(merged.draft, model)
+        [revised] = sampler.revised(merged.draft, [model])
         spare = _repurposed(revision, first) or _repurposed(revision, second)
         if revision.fit.gain_over(revised.fit).exceeds(CONVINCING) and not (better and spare):
             continue
-        likeness = (
-            "Exactly the same questions need both"
-            if twins[first, second]
-            else f"Students' standing on the two correlates at {alike[first, second]:.2f}"
-        )
-        outcome = "better" if better else "about as well"
-        evidence = f"{likeness}, and one skill in their place predicts {outcome}."
+        evidence = Likeness(None if twins[first, second] else float(alike[first, second]), better)
         items = tuple(np.flatnonzero(merged.draft.cells[:, first] == 1).tolist())
         proposal = Proposal("merge", items, names, chance_of_gain(gain), gain, applied, evidence)
         if applied:
@@ -83,5 +80,5 @@ def _merged(draft: Draft, first: int, second: int) -> Draft:
     return Draft(np.delete(cells, second, axis=1), np.delete(locked, second, axis=1), tuple(names))
 
 
-def _repurposed(revision: Fitted, skill: int) -> bool:
+def _repurposed(revision: FittedDraft, skill: int) -> bool:
     return bool(revision.posterior.q[revision.draft.cells[:, skill] == 1, skill].mean() < 0.5)

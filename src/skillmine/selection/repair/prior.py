@@ -1,6 +1,6 @@
 """A person's Q as a noisy copy of the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -20,24 +20,24 @@ class CopyPrior(RowPrior):
     tell whether an item needs a third skill.
     """
 
-    expert: Ints  # (items, skills) the person's cells; -1 where they gave none
+    expert: Ints = field(
+        kw_only=True
+    )  # (items, skills) the person's cells; -1 where they gave none
 
     @classmethod
-    def of(cls, q: Ints, locked: Bools) -> Self:
+    def of(cls, q: Ints, locked: Bools, varies: Bools) -> Self:
+        sizes = np.arange(widest_around(q) + 1)
         return cls(
-            q.shape[1],
-            np.zeros(widest_around(q) + 1),
+            _SIZE_WEIGHT * np.where(sizes > 0, 0.5**sizes, 0.02),
             np.select([q > 0, q == 0], [3.0, -3.0], -np.log(q.shape[1] + 1)),
             to_masks((q > 0) & locked),
             to_masks((q > 0) | ~locked),
-            q,
+            varies,
+            expert=q,
         )
 
     def learn(self, rng: np.random.Generator, rows: Ints) -> None:
-        sizes = np.arange(self.widest + 1)
-        expected = np.where(sizes > 0, 0.5**sizes, 0.02)
-        self._learn_sizes(rng, rows, _SIZE_WEIGHT * expected)
-
+        super().learn(rng, rows)
         cells = to_cells(rows, self.skills)
         free = to_cells(self.allowed & ~self.required, self.skills) == 1
         stated = free & (self.expert >= 0)

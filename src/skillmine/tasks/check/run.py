@@ -1,47 +1,44 @@
 """Test a person's Q-matrix against the answers, and propose repairs."""
 
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings
+from skillmine.core.notes import Item, Skill, phrase
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
+from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses
-from skillmine.core.words import listed
-from skillmine.files import q_matrix
+from skillmine.core.rules import Rule
 from skillmine.files.answers import read_responses
 from skillmine.files.options import ReadOptions, Source
+from skillmine.files.q_matrix import read_q
+from skillmine.items.table import flag_notes
+from skillmine.models.registry import SKILL_MODELS, skill_model
 from skillmine.models.sampling.answers import Answers
 from skillmine.result import Result
-from skillmine.selection.candidates import Candidate
+from skillmine.selection.checking import Checked, checked
 from skillmine.selection.given_q import require_sampleable
 from skillmine.selection.identifiability import Identifiability, identifiability
-from skillmine.selection.repair.drafts import UNSAID, Draft, Proposal
-from skillmine.selection.repair.review import SKILL_KINDS, Review, review
-from skillmine.selection.search import search
-from skillmine.tasks.check import text as wording
+from skillmine.selection.repair.drafts import Proposal
+from skillmine.tasks.check import text
 from skillmine.tasks.discover.text import repeats_warning
-from skillmine.tasks.engine_tables import (
-    MEASURES_NOTHING,
-    comparison_section,
-    comparison_table,
-    model_tables,
-)
+from skillmine.tasks.shared.account import with_account
+from skillmine.tasks.shared.comparison import Contender, comparison_section, comparison_table
+from skillmine.tasks.shared.explained import with_explanation
 
 _CHANGE_COLUMNS = {
     "change": str,
-    "item": str,
-    "skill": str,
+    "item": object,
+    "skill": object,
     "probability": float,
     "gain": float,
     "standard_error": float,
     "applied": bool,
-    "evidence": str,
+    "evidence": object,
 }
 
 
@@ -85,145 +82,127 @@ def check(
     -----
     Identifiability is judged by the conditions of Gu and Xu (2021).
     """
-    if model not in ("auto", *SKILL_KINDS):
+    # A person's Q names all that an item needs, so no general ability stands beside it.
+    models = [each for each in map(skill_model, SKILL_MODELS) if not each.has_general]
+    if not (asked := [each for each in models if model in ("auto", each.name)]):
         raise InputError(
-            f"A Q-matrix cannot be checked under the model {model!r}. The models are "
-            f"{listed(('auto', *SKILL_KINDS))}."
+            "A Q-matrix cannot be checked under the model {model!r}. The models are {models}.",
+            model=str(model),
+            models=["auto", *(each.name for each in models)],
         )
-    root = seed_sequence(seed)
+    rng = np.random.default_rng(seed_sequence(seed))
     with workers(jobs, scheduler):
         responses = read_responses(data, **reading)
-        given = q_matrix.read_q(q, responses, lock)
-        locked = given.cells > 1 if given.locks is None else given.locks
-        answers = Answers.of(responses)
-        draft = _first_draft(answers, given.cells, locked)
-        found = review(answers, draft, model, np.random.default_rng(root))
-        kind = found.recommended.fit.model
-        # A fresh sequence makes this the very search that `discover --model` runs.
-        discovered = search(responses, answers, kind, None, seed_sequence(seed)).chosen
-        result = _result(responses, answers, given.cells, found, discovered)
-    warnings = [*responses.warnings, *repeats_warning(responses), *given.warnings]
-    lock_file = (Path(lock),) if isinstance(lock, str | PathLike) else ()
-    findings = replace(
-        result,
-        seed=seed,
-        warnings=(*warnings, *result.warnings),
-        sources=given.sources + lock_file,
-    )
-    return Result(findings)
+        given = read_q(q, responses, lock)
+        _require_checkable(responses, given)
+        others = [each for each in models if each not in asked]
+        findings = _findings(responses, given.cells, checked(responses, given, asked, others, rng))
+    warnings = *responses.warnings, *repeats_warning(responses), *given.warnings, *findings.warnings
+    return Result(replace(findings, seed=seed, warnings=warnings, sources=given.sources))
 
 
-def _first_draft(answers: Answers, q: pd.DataFrame, locked: pd.DataFrame) -> Draft:
-    cells = q.to_numpy(np.int8, copy=True)
-    if (usable := int((cells.any(axis=1) & answers.varies).sum())) < 2:
+def _require_checkable(responses: Responses, given: QMatrix) -> None:
+    if (usable := int((given.cells.any(axis=1) & Answers.of(responses).varies).sum())) < 2:
         raise InputError(
-            f"A check needs at least two questions that have a skill in Q and whose answers vary, "
-            f"and found {usable}. Check "
-            "that both files use the same names for the questions."
+            "A check needs at least two questions that have a skill in Q and whose answers vary, "
+            f"and found {usable}. Check that both files use the same names for the questions."
         )
-    require_sampleable(q)
-    # Answers that are all alike say nothing about an item's skills.
-    held = locked.to_numpy(bool) | ~answers.varies[:, None]
-    cells[~cells.any(axis=1, keepdims=True) & ~held] = UNSAID
-    return Draft(cells, held, tuple(q.columns))
+    require_sampleable(given.cells)
 
 
-def _result(
-    responses: Responses,
-    answers: Answers,
-    given: pd.DataFrame,
-    found: Review,
-    discovered: Candidate,
-) -> Findings:
-    fit, names = found.recommended.fit, pd.Index(found.recommended.draft.names, dtype=str)
-    verdict = wording.verdict_of(found, answers)
-    tables = model_tables(
-        responses, answers, fit.model, found.recommended.posterior, names, verdict
+def _findings(responses: Responses, given: pd.DataFrame, outcome: Checked) -> Findings:
+    found, account, baselines, discovered = (
+        outcome.repair,
+        outcome.account,
+        outcome.baselines,
+        outcome.discovered,
     )
-    # The saved model holds Q fixed; how sure each cell is comes from the run where it could move.
-    tables["q_probability"].iloc[:] = found.revision.posterior.probability
-    items = tables["items"]
-    items["certainty"] = np.where(answers.varies, found.certainty(), np.nan)
-    unexplained = ~found.revision.posterior.q.any(axis=1)
-    items.loc[items["flag"].isin(["", MEASURES_NOTHING]), "flag"] = ""
-    items.loc[(items["flag"] == "") & unexplained, "flag"] = MEASURES_NOTHING
-
-    one_ability = found.rivals.one_ability(found.given)
-    contenders = {
-        "no structure": found.rivals.no_structure,
-        "one general ability": one_ability,
-        "your Q-matrix": found.given,
-        "the recommended Q-matrix": fit,
-        "the best discovered Q-matrix": discovered,
-    }
-    if not any(proposal.applied for proposal in found.proposals):
-        del contenders["the recommended Q-matrix"]
-    comparison = _comparison(contenders, answers.count)
-    changes = _changes(found.proposals, responses.items)
+    fit, names = found.recommended.fit, pd.Index(found.recommended.draft.names, dtype=str)
+    levels, applied = fit.model.has_levels, sum(each.applied for each in found.proposals)
+    best = discovered.scores if discovered else baselines.no_structure
+    contenders = [
+        Contender("your Q-matrix", found.given.skills, found.given.scores),
+        *[Contender("the recommended Q-matrix", fit.skills, fit.scores)] * bool(applied),
+        Contender("the best discovered Q-matrix", discovered.skills if discovered else 0, best),
+    ]
+    comparison = comparison_table(
+        baselines, contenders, contenders[-2].scores, len(responses.share)
+    )
     gains = {
-        "over_one_ability": found.given.gain_over(one_ability),
-        "behind_discovered": discovered.gain_over(found.given),
+        "over_one_ability": found.given.scores.gain_over(baselines.one_ability),
+        "behind_discovered": best.gain_over(found.given.scores),
         "gain_from_changes": fit.gain_over(found.given),
     }
-    identified = _identifiability(given, fit.model, items)
-    after = _identifiability(tables["q"], fit.model, items)
-    statistics: dict[str, Any] = {
-        "students": answers.students,
-        "items": answers.items,
-        "answers": answers.count,
-        **{name: gain._asdict() for name, gain in gains.items()},
-        "discovered_skills": discovered.skills,
-        "proposals": len(changes),
-        "applied": int(changes["applied"].sum()),
-        "identifiable": identified.answer,
-        "recommended_identifiable": after.answer,
-    }
-    return Findings(
+    findings = Findings(
         command="check",
-        headline=wording.headline(found, answers, gains["over_one_ability"]),
-        model=fit.model,
-        verdict=verdict,
-        warnings=wording.doubts(found, answers, verdict, items, tables["q"]),
+        headline=text.headline(found, account, names),
+        advice=tuple(text.advice(found, account, names)),
+        model=fit.model.name,
+        verdict=account.verdict,
         comparison=comparison,
-        changes=changes,
-        statistics=statistics,
+        changes=_changes(outcome.proposals, responses.items, levels),
+        given_q=given,
+    )
+    findings = with_explanation(findings, responses, outcome.explanation, names)
+    findings = with_account(findings, responses, account, baselines)
+    assert findings.q is not None and findings.items is not None
+    before = _identifiability(given, findings, levels)
+    after = _identifiability(findings.q, findings, levels)
+    flags = flag_notes(findings.items) if account.verdict != "no-structure" else ()
+    return replace(
+        findings,
+        warnings=(*text.doubts(found, account, findings.items), *flags),
+        statistics={
+            "students": len(responses.students),
+            "items": len(responses.items),
+            "answers": len(responses.share),
+            **{name: gain._asdict() for name, gain in gains.items()},
+            "discovered_skills": contenders[-1].skills,
+            "proposals": len(found.proposals),
+            "applied": applied,
+            "identifiable": before.answer,
+            "recommended_identifiable": after.answer,
+            **findings.statistics,
+        },
         sections=(
-            wording.overall_section(found, gains, discovered, given, tables["q"]),
-            *wording.proposals_section(found.proposals, tables["q"]),
-            wording.identifiability_section(identified, after, fit.model),
+            *text.proposals_section(outcome.proposals, findings.q, levels=levels),
+            *findings.sections,
+            text.overall_section(found, gains, discovered, given),
+            text.identifiability_section(before, after, levels=levels),
             comparison_section(comparison),
         ),
-        given_q=given,
-        **tables,
     )
 
 
-def _comparison(contenders: dict[str, Candidate], answers: int) -> pd.DataFrame:
-    named = {name: replace(fit, model=name) for name, fit in contenders.items()}
-    chosen = named.get("the recommended Q-matrix", named["your Q-matrix"])
-    table = comparison_table(named.values(), chosen, answers)
-    return table.set_index("model").loc[list(named)].reset_index()
-
-
-def _changes(proposals: list[Proposal], items: pd.Index) -> pd.DataFrame:
+def _changes(proposals: list[Proposal], items: pd.Index, levels: bool) -> pd.DataFrame:
     """A change to a whole skill lists the items that the new or merged skill would have."""
     rows = [
         (
             proposal.change,
-            "; ".join(items[list(proposal.items)]),
-            " + ".join(proposal.skills) if proposal.change == "merge" else proposal.skills[0],
+            phrase("{items:|; }", items=Item.each(items[list(proposal.items)])),
+            phrase(
+                "{skills:| + }",
+                skills=Skill.each(proposal.skills[: 1 + (proposal.change == "merge")]),
+            ),
             round(proposal.probability, 4),
             round(proposal.gain.value, 2),
             round(proposal.gain.standard_error, 2),
             proposal.applied,
-            proposal.evidence,
+            text.evidence(proposal, levels=levels),
         )
         for proposal in proposals
     ]
     return pd.DataFrame(rows, columns=list(_CHANGE_COLUMNS)).astype(_CHANGE_COLUMNS)
 
 
-def _identifiability(q: pd.DataFrame, model: str, items: pd.DataFrame) -> Identifiability:
-    rules = set(items["rule"]) - {"", "one skill"}
-    conjunctive = model == "binary" and rules in (set(), {"needs all"}, {"needs any"})
-    return identifiability(q[items["answers"] > 0], conjunctive=conjunctive)
+def _identifiability(q: pd.DataFrame, findings: Findings, levels: bool) -> Identifiability:
+    assert findings.items is not None
+    rules = set(findings.items["rule"]) - {Rule.NONE, Rule.ONE_SKILL}
+    skills = list(q.columns)
+    links = findings.tables["prerequisites"][["before", "after"]].to_numpy()
+    known = [(skills.index(a), skills.index(b)) for a, b in links if a in skills and b in skills]
+    return identifiability(
+        q[findings.items["answers"] > 0],
+        conjunctive=not levels and rules in (set(), {Rule.NEEDS_ALL}, {Rule.NEEDS_ANY}),
+        prerequisites=known if rules != {Rule.NEEDS_ANY} else [(b, a) for a, b in known],
+    )

@@ -1,209 +1,260 @@
 """The findings of a check, in words for a meeting of subject experts."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from skillmine.core.findings import Role, Section, Verdict
+from skillmine.core.findings import Role, Section
 from skillmine.core.gain import Gain
-from skillmine.core.thresholds import CONVINCING, SURE
-from skillmine.core.words import counted, listed
-from skillmine.models.sampling.answers import Answers
-from skillmine.selection.candidates import ITEMS_PER_SKILL, Candidate
+from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sentences
+from skillmine.core.thresholds import CONVINCING, FEWEST_STUDENTS, SURE
+from skillmine.selection.account import Account
+from skillmine.selection.fits import Fit
 from skillmine.selection.identifiability import Identifiability
-from skillmine.selection.repair.drafts import Proposal
-from skillmine.selection.repair.review import (
-    FEWEST_STUDENTS,
-    MOST_SKILL_CHANGES,
-    Review,
-    typical_students,
-)
-from skillmine.tasks.engine_tables import flag_warnings
+from skillmine.selection.repair.drafts import Effect, Likeness, Proposal
+from skillmine.selection.repair.repairing import MOST_SKILL_CHANGES, Repair
+from skillmine.tasks.shared.account import account_advice, standing_note, worth_note
 
-_CLEAR = 0.85  # the expected share of items whose recommended skills are all right
 _MOST_SHOWN = 20
-_KINDS = {"binary": "mastered or not", "continuous": "a matter of degree"}
+_FEWEST_IN_GROUP = 10  # students; a smaller group's rate is mostly the prior's
+_ACTIONS = {
+    "add": "Add {skill} to {items:10}",
+    "drop": "Drop {skill} from {items:10}",
+    "merge": "Merge {skills}",
+    "split": "Split {skill}, giving {items:10} a skill of their own",
+    "new skill": "Add a missing skill, {skill!r}, to {items:10}",
+}
 
 
-def verdict_of(found: Review, answers: Answers) -> Verdict:
-    """Judge the recommended Q, since mastery and the saved model rest on it."""
-    if found.simpler:
-        return found.simpler
-    sound = (
-        typical_students(answers) >= FEWEST_STUDENTS
-        and not found.drifting
-        and all(proposal.applied for proposal in found.proposals if proposal.change == "merge")
-        and found.recommended.posterior.q.sum(axis=0).min() >= ITEMS_PER_SKILL
-    )
-    return "clear" if sound and found.certainty()[answers.varies].mean() >= _CLEAR else "weak"
-
-
-def headline(found: Review, answers: Answers, over_one_ability: Gain) -> str:
-    if (students := typical_students(answers)) < FEWEST_STUDENTS:
-        return (
-            f"Too few students to check this Q-matrix: a typical question has "
-            f"{counted(students, 'answer')}, and a check needs {FEWEST_STUDENTS}. Nothing is "
-            "proposed. Pool several classes, or score this one with 'skillmine fit'."
+def headline(found: Repair, account: Account, skills: pd.Index) -> Note:
+    if account.students < FEWEST_STUDENTS:
+        return Note(
+            "too-few-students",
+            "Too few students to check this Q-matrix: a typical question has {students:#answer}, "
+            "and a check needs {needed}. Nothing is proposed.",
+            students=account.students,
+            needed=FEWEST_STUDENTS,
         )
-    if found.simpler == "no-structure":
-        return (
+    if account.verdict == "no-structure":
+        return Note(
+            account.verdict,
             "These answers show no link between doing well on one question and on another, so "
-            "they can neither support your Q-matrix nor correct it. Nothing is proposed."
+            "they can neither support your Q-matrix nor correct it. Nothing is proposed.",
         )
-    if found.given.skills == 1:
-        standing = "Your Q-matrix has one skill, which is the same as one general ability."
-    elif over_one_ability.exceeds(CONVINCING):
-        standing = "Your Q-matrix predicts these answers better than one general ability does."
-    else:
-        standing = "Your Q-matrix predicts these answers no better than one general ability does."
     applied = sum(proposal.applied for proposal in found.proposals)
     others = len(found.proposals) - applied
-    if not found.proposals:
-        return f"{standing} The answers give no good ground for changing it."
-    advice = f"{counted(applied, 'change')} {'is' if applied == 1 else 'are'} recommended"
-    if not applied:
-        return f"{standing} No change is recommended, but see {counted(others, 'proposal')} below."
-    if not found.simpler and not over_one_ability.exceeds(CONVINCING):
-        advice += ", after which it beats one ability"
-    return f"{standing} {advice}{f', with {others:,} more to consider' if others else ''}."
+    if applied:
+        more = phrase(", with {others} more to consider" * bool(others), others=others)
+        lead = phrase(
+            "{n:#change} to your Q-matrix {n:?is/are} recommended{more}.", n=applied, more=more
+        )
+    elif others:
+        lead = phrase("No change to your Q-matrix is recommended, but see {n:#proposal}.", n=others)
+    else:
+        lead = phrase("The answers give no good ground for changing your Q-matrix.")
+    if account.verdict == "one-ability":
+        return sentences(account.verdict, lead, phrase("One general ability explains the answers."))
+    count = phrase("It {then:?then has/has} {n:#skill}.", then=bool(applied), n=len(skills))
+    return sentences(
+        account.verdict, lead, count, standing_note(account, skills), worth_note(account)
+    )
+
+
+def advice(found: Repair, account: Account, skills: pd.Index) -> Iterator[Note]:
+    if found.proposals:
+        yield Note(
+            "weigh-proposals",
+            "Take the {n:#proposed change} to someone who knows the subject. Accept only what "
+            "makes sense for the questions themselves.",
+            n=len(found.proposals),
+        )
+    yield from account_advice(account, skills)
 
 
 def overall_section(
-    found: Review,
-    gains: dict[str, Gain],
-    discovered: Candidate,
-    given: pd.DataFrame,
-    recommended: pd.DataFrame,
+    found: Repair, gains: dict[str, Gain], discovered: Fit | None, given: pd.DataFrame
 ) -> Section:
     lines = [
-        f"Against one general ability, your Q-matrix {_standing(gains['over_one_ability'])}.",
+        Note(
+            "over-one-ability",
+            "Against one general ability, your Q-matrix {standing}.",
+            standing=_standing(gains["over_one_ability"]),
+        )
     ]
-    if discovered.skills:
+    if discovered:
         lines.append(
-            f"Against the best Q-matrix found from the answers alone "
-            f"({counted(discovered.skills, 'skill')}), it "
-            f"{_standing(found.given.gain_over(discovered))}."
+            Note(
+                "behind-discovered",
+                "Against the best Q-matrix found from the answers alone ({skills:#skill}), it "
+                "{standing}.",
+                skills=discovered.skills,
+                standing=_standing(found.given.gain_over(discovered)),
+            )
         )
-    if any(proposal.applied for proposal in found.proposals):
-        changed = {item for p in found.proposals if p.applied for item in p.items}
+    if changed := {item for each in found.proposals if each.applied for item in each.items}:
         lines.append(
-            f"Against yours, the recommended Q-matrix {_standing(gains['gain_from_changes'])}. It "
-            f"leaves {len(given) - len(changed):,} of {counted(len(given), 'question')} as they "
-            "were."
+            Note(
+                "gain-from-changes",
+                "Against yours, the recommended Q-matrix {standing}. It leaves {kept} of "
+                "{items:#question} as they were.",
+                standing=_standing(gains["gain_from_changes"]),
+                kept=len(given) - len(changed),
+                items=len(given),
+            )
         )
-    if discovered.skills > 1 and discovered.beats(found.recommended.fit, CONVINCING):
+    if discovered and discovered.skills > 1 and discovered.beats(found.recommended.fit, CONVINCING):
         lines.append(
-            "Other skills predict better than any repair found that keeps the meaning of yours. "
-            "'skillmine discover' shows them."
+            Note(
+                "other-skills",
+                "Other skills predict better than any repair found that keeps the meaning of "
+                "yours. {discover} shows them.",
+                discover=Command("discover"),
+            )
         )
     if not given.any(axis=1).all():
         lines.append(
-            "To judge your Q-matrix, questions with no skill were put where they fit best."
+            phrase("To judge your Q-matrix, questions with no skill were put where they fit best.")
         )
     lines.append(
-        "A gain is in log probability, summed over all answers, each predicted from the others, "
-        "and ± is its standard error. Skills were taken to be "
-        f"{_KINDS[found.recommended.fit.model]}."
+        phrase(
+            "A gain is in log probability, summed over all answers, each predicted from the "
+            "others, and ± is its standard error. The skills were taken to be {nature}.",
+            nature=phrase(found.recommended.fit.model.nature),
+        )
     )
     return Section("How well your Q-matrix predicts", tuple(lines), role=Role.DETAIL)
 
 
-def proposals_section(proposals: list[Proposal], recommended: pd.DataFrame) -> tuple[Section, ...]:
-    if not proposals:
-        return ()
+def proposals_section(
+    proposals: list[Proposal], recommended: pd.DataFrame, *, levels: bool
+) -> tuple[Section, ...]:
     lines = [
-        f"{number}. {_action(proposal, recommended)} (probability "
-        f"{_percent(proposal.probability)}, gain {_figure(proposal.gain)}"
-        f"{'' if proposal.applied else '; not applied'}). {proposal.evidence}"
-        for number, proposal in enumerate(proposals[:_MOST_SHOWN], 1)
+        Note(
+            "proposal",
+            "{action} (probability {over:?over /}{chance:.0%}, gain {gain}"
+            "{applied:?/; not applied}). {evidence}",
+            action=_action(proposal, recommended),
+            over=proposal.probability > 0.99,  # a sampler's share of draws is never proof
+            chance=min(np.floor(100 * proposal.probability) / 100, 0.99),
+            gain=_figure(proposal.gain),
+            applied=proposal.applied,
+            evidence=evidence(proposal, levels=levels),
+        )
+        for proposal in proposals[:_MOST_SHOWN]
     ]
     if (more := len(proposals) - _MOST_SHOWN) > 0:
-        lines.append(f"And {more:,} more, in changes.csv.")
-    return (Section("Proposals, strongest first", tuple(lines)),)
+        lines.append(phrase("And {more} more, in changes.csv.", more=more))
+    return (Section("Proposals, strongest first", tuple(lines)),) if proposals else ()
 
 
-def identifiability_section(given: Identifiability, after: Identifiability, model: str) -> Section:
-    lines = [*map(str, given.notes())]
+def evidence(proposal: Proposal, *, levels: bool) -> Note:
+    if isinstance(shown := proposal.evidence, Likeness):
+        likeness = "Students' standing on the two correlates at {correlation:.2f}"
+        return Note(
+            "likeness",
+            ("Exactly the same questions need both" if shown.correlation is None else likeness)
+            + ", and one skill in their place predicts {better:?better/about as well}.",
+            **shown._asdict(),
+        )
+    return _effect(shown, len(proposal.items), levels=levels)
+
+
+def _effect(effect: Effect, items: int, *, levels: bool) -> Note:
+    """Who has a skill is not known, so every share is an estimate."""
+    contrast, others = effect.contrast, Skill.each(effect.others or ())
+    alike = effect.others is None or bool(others)
+    outcome = "an estimated {without:.0%} got {items:?it/these questions} right"
+    if effect.part_marks:
+        outcome = "the estimated mean mark on {items:?it/these questions} was {without:.0%}"
+    if levels:
+        group = "average in {others} but weak" if alike else "weak"
+        words = f"Of students {group} in {{skill}}, {outcome}; of those strong in it,"
+    elif contrast.students < _FEWEST_IN_GROUP:
+        among = " among those alike in {others}" * alike
+        words = f"Too few students differ in {{skill}}{among} to show its effect directly."
+    elif not alike:
+        words = f"Of students without {{skill}}, {outcome}; with it,"
+    else:
+        held = {0.0: "none of ", 1.0: ""}.get(contrast.others_held, "some of ")
+        words = f"Of students with {held}{{others}}, and without {{skill}}, {outcome}; with it,"
+    return Note(
+        "effect",
+        words if words.endswith(".") else words + " {having:.0%}.",
+        skill=Skill(effect.skill),
+        others=others or phrase("their other skills"),
+        without=contrast.without,
+        having=contrast.having,
+        items=items,
+    )
+
+
+def identifiability_section(
+    given: Identifiability, after: Identifiability, *, levels: bool
+) -> Section:
+    lines = list(given.notes())
     if (after.answer, after.to_add) != (given.answer, given.to_add):
-        lines.append(f"For the recommended Q-matrix: {' '.join(map(str, after.notes()))}")
-    if model != "binary":
-        lines.append("These conditions are for skills that are mastered or not.")
+        lines.append(phrase("For the recommended Q-matrix: {notes:| }", notes=after.notes()))
+    if levels:
+        lines.append(phrase("These conditions are for skills that are mastered or not."))
     return Section("Can answers pin your Q-matrix down?", tuple(lines), role=Role.DETAIL)
 
 
-def doubts(
-    found: Review, answers: Answers, verdict: Verdict, items: pd.DataFrame, q: pd.DataFrame
-) -> tuple[str, ...]:
-    if (students := typical_students(answers)) < FEWEST_STUDENTS:
-        return (f"Too few students: a typical question has {counted(students, 'answer')}.",)
-    if verdict == "no-structure":
-        return ()
-    lines = []
-    if verdict == "one-ability" and q.shape[1] > 1:
-        lines.append(
-            "One general ability explains these answers as well as your skills do, even with "
-            "their cells free to move, so the answers cannot say which question needs which."
-            if not any(proposal.change in ("add", "drop") for proposal in found.proposals)
-            else "One general ability explains these answers as well as the recommended skills do."
-        )
-    if found.better_kind:
-        lines.append(
-            f"Skills that are {_KINDS[found.better_kind]} predict clearly better than the kind "
-            "asked for, so some proposals may only make up for that. Compare with "
-            f"--model {found.better_kind}."
+def doubts(found: Repair, account: Account, items: pd.DataFrame) -> Iterator[Note]:
+    if account.students < FEWEST_STUDENTS or account.verdict == "no-structure":
+        return
+    if found.better_model:
+        yield Note(
+            "better-model",
+            "Skills that are {nature} predict clearly better than the kind asked for, so some "
+            "proposals may only make up for that. Compare with {option}.",
+            nature=phrase(found.better_model.nature),
+            option=Option("model", found.better_model.name),
         )
     if found.drifting:
-        lines.append(
-            f"The answers pull {listed(found.drifting)} so far from the questions that you chose "
-            "that the name would no longer fit, so the weaker changes were not applied. Review "
-            "the definition."
+        yield Note(
+            "drifting",
+            "The answers pull {skills} so far from the questions that you chose that the name "
+            "would no longer fit, so the weaker changes were not applied. Review the definition.",
+            skills=Skill.each(found.drifting),
         )
     kinds = Counter(p.change == "merge" for p in found.proposals if p.applied and len(p.items) > 1)
     if MOST_SKILL_CHANGES in kinds.values():
-        lines.append(
-            f"A check stops at {MOST_SKILL_CHANGES} merges and {MOST_SKILL_CHANGES} more skills. "
-            "Check the recommended Q-matrix to look for others."
+        yield Note(
+            "change-limit",
+            "A check stops at {most} merges and {most} more skills. Check the recommended "
+            "Q-matrix to look for others.",
+            most=MOST_SKILL_CHANGES,
         )
     unsure = items["certainty"][items["certainty"] < SURE].sort_values()
-    if len(unsure) and verdict != "one-ability":
-        shown = (f"{item} ({certainty:.0%})" for item, certainty in unsure.items())
-        lines.append(
+    if len(unsure) and account.verdict != "one-ability":
+        yield Note(
+            "unconfirmed",
             "The answers do not confirm the recommended skills of these questions, and no further "
             "change is clearly better. The chance that a question's skills are all right: "
-            f"{listed(shown, 8)}."
+            "{items:8}.",
+            items=[phrase("{item} ({p:.0%})", item=Item(item), p=p) for item, p in unsure.items()],
         )
-    return (*lines, *flag_warnings(items))
 
 
-def _action(proposal: Proposal, recommended: pd.DataFrame) -> str:
-    rows = recommended.iloc[list(proposal.items)]
-    skill, named = proposal.skills[0], listed(rows.index, 10)
-    if proposal.change in ("add", "drop") and proposal.applied:
-        # The evidence speaks of the item's other skills, which other proposals may change too.
-        needed = rows.columns[rows.iloc[0] == 1]
-        named += f", which then needs {'only ' * (len(needed) == 1)}{listed(needed, 8)}"
-    actions = {
-        "add": f"Add {skill} to {named}",
-        "drop": f"Drop {skill} from {named}",
-        "merge": f"Merge {listed(proposal.skills)}",
-        "split": f"Split {skill}, giving {named} a skill of their own",
-        "new skill": f"Add a missing skill, '{skill}', to {named}",
-    }
-    return actions[proposal.change]
+def _action(proposal: Proposal, recommended: pd.DataFrame) -> Note:
+    rows, skills = recommended.iloc[list(proposal.items)], Skill.each(proposal.skills)
+    action = phrase(
+        _ACTIONS[proposal.change], skill=skills[0], skills=skills, items=Item.each(rows.index)
+    )
+    if proposal.change not in ("add", "drop") or not proposal.applied:
+        return action
+    # The evidence speaks of the item's other skills, which other proposals may change too.
+    needed = Skill.each(rows.columns[rows.iloc[0] == 1])
+    return phrase("{action}, which then needs {all:?only /}{all:8}", action=action, all=needed)
 
 
-def _standing(gain: Gain) -> str:
-    if abs(gain.value) <= CONVINCING * gain.standard_error:
-        return f"predicts about as well (gain {_figure(gain)})"
-    return f"predicts {'better' if gain.value > 0 else 'worse'} (gain {_figure(gain)})"
+def _standing(gain: Gain) -> Note:
+    how = "about as well" if abs(gain.z) <= CONVINCING else "better" if gain.z > 0 else "worse"
+    return phrase(f"predicts {how} (gain {{gain}})", gain=_figure(gain))
 
 
-def _figure(gain: Gain) -> str:
+def _figure(gain: Gain) -> Note:
     decimals = int(gain.standard_error < 10)
-    return f"{gain.value:z,.{decimals}f} ± {gain.standard_error:,.{decimals}f}"
-
-
-def _percent(probability: float) -> str:
-    """A sampler's share of draws is never proof."""
-    return "over 99%" if probability > 0.99 else f"{np.floor(100 * probability):.0f}%"
+    return phrase(f"{{value:z,.{decimals}f}} ± {{standard_error:,.{decimals}f}}", **gain._asdict())

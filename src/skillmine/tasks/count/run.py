@@ -8,10 +8,9 @@ from numpy.random import Generator
 
 from skillmine.core import progress
 from skillmine.core.findings import Findings, Role, Section
+from skillmine.core.notes import Note, phrase
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
 from skillmine.core.responses import Responses
-from skillmine.core.thresholds import CONVINCING
-from skillmine.core.words import counted, listed
 from skillmine.files.answers import read_responses
 from skillmine.files.options import ReadOptions, Source
 from skillmine.models.sampling.answers import Answers
@@ -20,10 +19,10 @@ from skillmine.papers.counting import READS, Count
 from skillmine.papers.dense import LARGE, MOST_CELLS, MOST_ITEMS, DenseAnswers
 from skillmine.papers.spectrum import parallel_analysis, singular_values
 from skillmine.result import Result
-from skillmine.selection.candidates import ITEMS_PER_SKILL, MODELS
 from skillmine.selection.search import most_skills
 from skillmine.simulation.design import require_whole
-from skillmine.tasks.discover.run import discover_by_engine
+from skillmine.tasks.count import text
+from skillmine.tasks.discover.run import discovered, findings_of
 from skillmine.tasks.discover.text import repeats_warning
 
 _MOST_NMF_ITEMS = 250  # a longer test would need thousands of large factorisations
@@ -68,9 +67,8 @@ def count(
     responses = read_responses(data, **reading)
     testable = expert if expert and expert <= most_skills(Answers.of(responses)) else None
     with workers(jobs, scheduler):
-        found = discover_by_engine(
-            responses, model="auto", skills=None, seed=seed, also_try=testable
-        )
+        race = discovered(responses, "auto", None, seed, testable)
+        found = findings_of(responses, race, seed, asked=False)
         assert found.skills is not None and found.comparison is not None
         rng = np.random.default_rng(seed_sequence(seed))
         others, notes = _other_counts(responses, max(found.skills, testable or 0), rng)
@@ -83,14 +81,16 @@ def count(
         "what it reads": list(READS.values()),
     }
     sections = [Section("Each method's count", notes, pd.DataFrame(shown))]
+    judged = None
     if expert:
-        finding, sentence = _judged(expert, found, tested=testable is not None)
-        statistics["expert"] = {"skills": expert, "finding": finding}
-        sections.insert(0, Section("The expert's count", (sentence,)))
+        judged = text.on_experts_count(expert, race, tested=testable is not None)
+        statistics["expert"] = {"skills": expert, "finding": judged.kind}
+        sections.insert(0, Section("The expert's count", (judged,)))
     curves = pd.concat({name: each.curve for name, each in counts.items()}, names=["method"])
     findings = Findings(
         command="count",
-        headline=_headline(found, {name: each.skills for name, each in others.items()}),
+        headline=text.headline(race, [each.skills for each in others.values()], judged),
+        advice=tuple(text.advice(race)),
         model=found.model,
         verdict=found.verdict,
         skills=found.skills,
@@ -107,19 +107,17 @@ def count(
 
 def _other_counts(
     responses: Responses, expected: int, rng: Generator
-) -> tuple[dict[str, Count], tuple[str, ...]]:
+) -> tuple[dict[str, Count], tuple[Note, ...]]:
     """Run the methods that need a dense table, on a sample of students if that is too large."""
     if len(responses.items) > MOST_ITEMS:
-        return {}, (f"Only the engine takes more than {MOST_ITEMS:,} items.",)
+        return {}, (phrase("Only the engine takes more than {most} items.", most=MOST_ITEMS),)
     room = MOST_CELLS // len(responses.items)
     answered = rng.permutation(np.flatnonzero(responses.answers_per_student()))
     answers = DenseAnswers.of(responses.of_students(answered[:room])).answers
     students, items = answers.shape
     if items < _FEWEST_ITEMS or students < _FEWEST_STUDENTS:
-        return {}, (
-            f"The other methods need {_FEWEST_STUDENTS} students and {_FEWEST_ITEMS} items whose "
-            "answers vary.",
-        )
+        needs = "The other methods need {students} students and {items} items whose answers vary."
+        return {}, (phrase(needs, students=_FEWEST_STUDENTS, items=_FEWEST_ITEMS),)
     progress.announce("Comparing the answers with shuffled ones")
     eigenvalues = parallel_analysis(answers, rng)
     most = max(expected, eigenvalues.above_chance(), 4) + 4
@@ -127,21 +125,27 @@ def _other_counts(
     counts = counting.by_parallel_analysis(eigenvalues, most)
     counts |= counting.by_singular_values(singular_values(answers, rng), most)
     notes = [
-        f"The drop and the NMF methods look at up to {most} skills. Of these only "
-        "bi-cross-validation can find fewer than 2."
+        phrase(
+            "The drop and the NMF methods look at up to {most} skills. Of these only "
+            "bi-cross-validation can find fewer than 2.",
+            most=most,
+        )
     ]
     if len(answered) > room:
-        notes.append(f"All but the engine used a random {counted(room, 'student')}.")
+        notes.append(phrase("All but the engine used a random {n:#student}.", n=room))
     if items > _MOST_NMF_ITEMS:
-        return counts, (*notes, f"The NMF methods take at most {_MOST_NMF_ITEMS} items here.")
+        return counts, (
+            *notes,
+            phrase("The NMF methods take at most {n} items.", n=_MOST_NMF_ITEMS),
+        )
     sample = answers[: LARGE // items]
     if len(sample) < students:
-        notes.append(f"The NMF methods used a random {counted(len(sample), 'student')}.")
+        notes.append(phrase("The NMF methods used a random {n:#student}.", n=len(sample)))
     repeats = 10 if sample.size <= _SMALL else 4
     counts |= counting.by_wrapper(sample, most, repeats, rng)
     counts |= counting.by_stability(sample[: _SMALL // items], most, repeats, rng)
     if len(sample) > _SMALL // items:
-        notes.append(f"The restarts of NMF used a random {counted(_SMALL // items, 'student')}.")
+        notes.append(phrase("The restarts of NMF used a random {n:#student}.", n=_SMALL // items))
     return counts, tuple(notes)
 
 
@@ -149,57 +153,3 @@ def _evidence(comparison: pd.DataFrame) -> pd.DataFrame:
     fits = comparison[comparison["skills"] > 0]
     curve = fits.rename(columns={"log_loss": "value"}).assign(series="log loss, " + fits["model"])
     return curve[["series", "skills", "value", "standard_error"]]
-
-
-def _headline(found: Findings, others: dict[str, int]) -> str:
-    assert found.skills is not None
-    lead = {
-        "no-structure": "Recommended: no skills. The answers show no link between questions.",
-        "one-ability": "Recommended: 1 skill. One general ability explains the answers as well "
-        "as separate skills do.",
-    }.get(str(found.verdict), f"Recommended: {counted(found.skills, 'skill')}.")
-    if found.verdict == "weak":
-        lead += " Which question needs which is much in doubt."
-    if not others:
-        return lead
-    differing = sorted(number for number in others.values() if number != found.skills)
-    if not differing:
-        return f"{lead} All {len(others) + 1} methods agree."
-    numbers = [str(number) for number in dict.fromkeys(differing)]
-    how_many = "all" if len(differing) == len(others) else len(differing)
-    return (
-        f"{lead} The methods disagree: {how_many} of the other {len(others)} "
-        f"{'says' if len(differing) == 1 else 'say'} "
-        f"{listed(numbers).replace(' and ', ' or ')}. The recommendation is the main engine's, "
-        "because it allows for ability, difficulty and how skills combine."
-    )
-
-
-def _judged(expert: int, found: Findings, *, tested: bool) -> tuple[str, str]:
-    """Return the finding on an expert's count, as a word and as a sentence."""
-    assert found.skills is not None and found.comparison is not None
-    skills = counted(expert, "skill")
-    if expert == found.skills:
-        return "supported", f"The answers support the expert's {skills}."
-    if not tested:
-        return "untestable", (
-            f"These answers cannot show {skills}: each skill needs {ITEMS_PER_SKILL} questions "
-            "whose answers vary, and there is a limit on the number of skills. "
-            "'skillmine check' tests the expert's Q-matrix itself."
-        )
-    table = found.comparison
-    rows = table[(table["skills"] == expert) & (table["model"].isin(MODELS) | (expert == 1))]
-    nearest = rows.sort_values("behind_best").iloc[0]
-    if nearest["behind_best"] <= CONVINCING * nearest["standard_error"]:
-        return "possible", (
-            f"The answers neither call for the expert's {skills} nor rule that out: it predicts "
-            f"about as well as {found.skills}. More students could settle it."
-        )
-    errors = nearest["behind_best"] / nearest["standard_error"]
-    behind = f"predict {errors:.1f} standard errors worse than the best"
-    if expert < found.skills:
-        return "too-few", f"The answers show more than the expert's {skills}: so few {behind}."
-    return "too-many", (
-        f"The answers do not support the expert's {skills}: that many {behind}. The skills may "
-        "be real, but this test does not tell them all apart."
-    )

@@ -1,186 +1,171 @@
-"""The verdict on a discovery, and its doubts, in plain words."""
+"""A discovery in words."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from skillmine.core.findings import Verdict
+from skillmine.core.findings import Findings
+from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sentences
 from skillmine.core.responses import Responses
-from skillmine.core.thresholds import SURE
-from skillmine.core.words import counted, listed
-from skillmine.selection.candidates import ITEMS_PER_SKILL
-from skillmine.selection.prerequisites import possible_prerequisites
-from skillmine.selection.search import Discovery
-from skillmine.tasks.engine_tables import flag_warnings
+from skillmine.core.thresholds import FEWEST_STUDENTS, FEWEST_TO_TELL, ITEMS_PER_SKILL
+from skillmine.selection.discovery import Discovery
+from skillmine.tasks.shared.account import account_advice, standing_note, worth_note
 
-_CLEAR = 0.85  # the expected share of items whose skills are all right
-_FEW_STUDENTS = 50  # on a typical item
-_CLOSE_CALL = 0.2  # the weight from which another count is named
+_CLOSE_CALL = 0.2  # the chance from which another count is named
 _TWINS = 0.85  # correlation
-_KINDS = {
-    "binary": "each mastered or not",
-    "continuous": "each a matter of degree",
-    "topics": "one topic to a question, on top of general ability",
-}
+HOW_CHOSEN = Note(
+    "how-chosen",
+    "The plainest explanation that no other clearly beats is the one shown, and a skill needs "
+    "three questions. Predictions come from the close ones together.",
+)
 
 
-def mean_certainty(found: Discovery) -> float | None:
-    if found.posterior is None or not found.answers.varies.any():
-        return None
-    return float(found.posterior.certainty[found.answers.varies].mean())
+def headline(found: Discovery, skills: pd.Index, *, asked: bool) -> Note:
+    account, fit = found.account, found.chosen.fit
+    if account.verdict in ("no-structure", "one-ability"):
+        unfounded = phrase(
+            "The {skills:#skill} asked for would not be a sound basis for decisions.",
+            skills=skills.size,
+        )
+        needless = asked and (len(skills) > 1 or account.verdict == "no-structure")
+        return sentences(account.verdict, _no_skills(found), unfounded if needless else None)
+    assert fit is not None
+    if fit.model.needs_no_skill:
+        most = (found.chosen.explanation.q.sum(axis=1) == 0).mean() > 0.5
+        lead = phrase(
+            "{most:?Most questions measure general ability alone/Every question measures general "
+            "ability}, and {skills:#group} of questions {skills:?goes/go} beyond it.",
+            most=most,
+            skills=len(skills),
+        )
+    else:
+        lead = phrase(
+            "{asked:?As asked, the test is divided into/This test measures} {skills:#skill}, "
+            "{nature}.",
+            asked=asked,
+            skills=len(skills),
+            nature=phrase(fit.model.nature),
+        )
+    return sentences(account.verdict, lead, standing_note(account, skills), worth_note(account))
 
 
-def verdict_of(found: Discovery) -> Verdict:
-    if found.simpler:
-        return found.simpler
-    assert found.posterior is not None
-    shaky = _thin_skills(found) or possible_prerequisites(found.posterior.q) or _other_counts(found)
-    sound = found.settled and not shaky and _students(found) >= _FEW_STUDENTS
-    return "clear" if sound and (mean_certainty(found) or 0) >= _CLEAR else "weak"
-
-
-def headline(found: Discovery, verdict: Verdict, *, asked: bool) -> str:
-    skills = counted(found.chosen.skills, "skill")
-    unfounded = f" The {skills} asked for would not be a sound basis for decisions."
-    if verdict == "no-structure" and _students(found) < _FEW_STUDENTS:
-        return (
-            f"No skills found: with only {counted(_students(found), 'answer')} to a question, a "
-            "link between questions cannot be told from chance." + unfounded * asked
+def _no_skills(found: Discovery) -> Note:
+    verdict, students = found.account.verdict, found.account.students
+    if students < (FEWEST_STUDENTS if verdict == "no-structure" else FEWEST_TO_TELL):
+        return Note(
+            "too-few-students",
+            "Too few students to say what skills this test measures: a typical question has "
+            "{students:#answer}.",
+            students=students,
         )
     if verdict == "no-structure":
-        return (
+        return phrase(
             "No skills found: these answers show no link between doing well on one question and "
-            "on another, so they give no ground for ranking students." + unfounded * asked
+            "on another, so they give no ground for ranking students."
         )
-    if verdict == "one-ability":
-        return (
-            "One general ability explains these answers as well as separate skills do. Students "
-            "differ in overall level, but the data show no separate strengths and weaknesses."
-            + unfounded
-            * (asked and found.chosen.skills > 1)
-        )
-    assert found.posterior is not None
-    sure = int((found.posterior.certainty[found.answers.varies] >= SURE).sum())
-    lead = f"With the {skills} asked for" if asked else f"This test measures {skills}"
-    questions = f"{sure:,} of {counted(found.answers.items, 'question')}"
-    if not sure:
-        questions = f"none of the {counted(found.answers.items, 'question')}"
-    if verdict == "clear":
-        return (
-            f"{lead} ({_KINDS[found.chosen.model]}){',' if asked else ', and'} the pattern is "
-            f"clear: the skills of {questions} are at least {SURE:.0%} certain."
-        )
-    return (
-        f"This test measures several skills, but much is in doubt. With {skills} "
-        f"({_KINDS[found.chosen.model]}), the skills of {questions} are at least {SURE:.0%} "
-        "certain. Treat the grouping as a lead to check, not as a finding."
+    return phrase(
+        "One general ability explains these answers. Students differ in overall level, but the "
+        "data show no separate strengths and weaknesses."
     )
 
 
-def doubts(
-    found: Discovery, verdict: Verdict, items: pd.DataFrame, correlations: pd.DataFrame
-) -> tuple[str, ...]:
-    lines = []
-    if (students := _students(found)) < _FEW_STUDENTS:
-        lines.append(
-            f"A typical question has only {counted(students, 'answer')}. Real skills can go "
-            "unnoticed with so few; pool several classes, or score against your own topics with "
-            "'skillmine fit'."
+def advice(found: Discovery, skills: pd.Index) -> Iterator[Note]:
+    if found.account.solid.any():
+        yield Note(
+            "name-skills",
+            "Read the questions of {skills} and ask what they have in common. A skill is a pattern "
+            "in the answers, so only you can say what it means.",
+            skills=Skill.each(skills[found.account.solid]),
         )
-    if verdict == "one-ability" and _other_counts(found):
-        lines.append(
+    yield from account_advice(found.account, skills)
+    if found.account.verdict == "weak" and not found.account.solid.any():
+        yield Note(
+            "try-tags",
+            "If you have tagged the questions by topic, test those tags with {check}. That takes "
+            "fewer students than finding skills does.",
+            check=Command("check"),
+        )
+
+
+def doubts(found: Discovery, findings: Findings) -> Iterator[Note]:
+    assert findings.q is not None and findings.skill_correlations is not None
+    items, verdict = findings.q.index, found.account.verdict
+    if found.parts.any():
+        yield _unlinked(items, found.parts)
+    if verdict == "one-ability" and found.chosen.counts.get(1, 1) < 1 - 2 * _CLOSE_CALL:
+        yield Note(
+            "skills-not-ruled-out",
             "These answers cannot rule out separate skills either. More students, or more "
-            "questions that need one skill alone, would settle it."
+            "questions that need one skill alone, would settle it.",
         )
     if verdict in ("weak", "clear"):
-        lines += _doubts_about_skills(found, items, correlations)
-    return (*lines, *(flag_warnings(items) if verdict != "no-structure" else ()))
+        yield from _doubts_about_skills(found, findings.q, findings.skill_correlations)
+    if found.tied:
+        yield Note(
+            "tied-items",
+            "Some questions go together far more closely than the rest, like parts of one: "
+            "{groups:4}. To keep them from posing as skills, the search used one answer a student "
+            "from each group. Mastery uses them all.",
+            groups=[phrase("{items:| + }", items=Item.each(items[group])) for group in found.tied],
+        )
+
+
+def _unlinked(items: pd.Index, parts: np.ndarray) -> Note:
+    return Note(
+        "unlinked-parts",
+        "The questions fall into {parts:#part} that share no student: {parts:|; }. Nothing in the "
+        "answers links one part to another, so no skill spans two, and students of different parts "
+        "cannot be compared. A few questions in common would link them.",
+        parts=[phrase("{items:3}", items=Item.each(items[parts == p])) for p in np.unique(parts)],
+    )
 
 
 def _doubts_about_skills(
-    found: Discovery, items: pd.DataFrame, correlations: pd.DataFrame
-) -> list[str]:
-    assert found.posterior is not None
-    lines, names = [], correlations.columns
-    if counts := _other_counts(found):
-        lines.append(
-            f"The number of skills is a close call: {' or '.join(map(str, counts))} would explain "
-            f"the answers about as well. To see that grouping, ask for {counts[-1]} skills."
-        )
-    if pairs := possible_prerequisites(found.posterior.q):
-        shown = (f"{names[later]} with {names[first]}" for first, later in pairs)
-        lines.append(
-            f"Some skills almost always appear with another: {listed(shown)}. The questions may "
-            "need both, or the second may be a prerequisite of the first. A question that needs "
-            "the first alone would tell."
-        )
-    if not found.settled:
-        lines.append(
-            "The sampler did not settle, even after running longer: its chains differ on the "
-            "skills. The probabilities count that disagreement, and another seed may give "
-            "another grouping."
-        )
-    unsure = items["certainty"][items["certainty"] < SURE].sort_values()
-    if len(unsure):
-        shown = (f"{item} ({certainty:.0%})" for item, certainty in unsure.items())
-        lines.append(f"The skills of these questions are less certain: {listed(shown, 8)}.")
-    if thin := _thin_skills(found):
-        lines.append(
-            f"Fewer than {ITEMS_PER_SKILL} questions need {listed(names[thin])}, which is too few "
-            "to measure a skill. Try fewer skills."
-        )
-    alike = np.argwhere(np.triu(correlations.to_numpy(), 1) > _TWINS)
-    if len(alike):
-        twins = listed(f"{names[first]} with {names[second]}" for first, second in alike)
-        lines.append(
-            f"Some skills go together so closely (correlation above {_TWINS}) that a student's "
-            f"difference between them means little: {twins}."
-        )
-    return lines
-
-
-def comparison_notes(found: Discovery) -> tuple[str, ...]:
-    notes = []
-    if found.chosen.score < max(fit.score for fit in found.tried):
-        notes.append("A richer explanation is chosen only if it leads by two standard errors.")
-    if found.ruled_out:
-        notes.append(f"Far behind on a sample, so not tried in full: {listed(found.ruled_out)}.")
-    return tuple(notes)
-
-
-def ties_warning(groups: list[pd.Index]) -> tuple[str, ...]:
-    if not groups:
-        return ()
-    shown = listed((" + ".join(group) for group in groups), 4)
-    return (
-        f"Some questions go together far more closely than the rest, like parts of one: {shown}. "
-        "To keep them from posing as skills, the search used one answer a student from each "
-        "group. Mastery uses them all.",
+    found: Discovery, q: pd.DataFrame, correlations: pd.DataFrame
+) -> Iterator[Note]:
+    assert found.chosen.fit is not None
+    close = sorted(
+        count
+        for count, chance in found.chosen.counts.items()
+        if chance >= _CLOSE_CALL and count not in (found.chosen.fit.skills, q.shape[1])
     )
+    if close:
+        yield Note(
+            "close-count",
+            "The number of skills is a close call: other students might well have led to "
+            "{counts:or}. To see that grouping, give {option}.",
+            counts=close,
+            option=Option("skills", close[-1]),
+        )
+    if not found.chosen.settled:
+        yield Note(
+            "not-settled",
+            "Several groupings explain the answers about equally. The probabilities allow for "
+            "that, and another seed may group the doubtful questions otherwise.",
+        )
+    if len(thin := q.columns[q.sum() < ITEMS_PER_SKILL]):
+        yield Note(
+            "thin-skills",
+            "Fewer than {least} questions surely need {skills}: too few to measure a skill.",
+            least=ITEMS_PER_SKILL,
+            skills=Skill.each(thin),
+        )
+    if len(alike := np.argwhere(np.triu(correlations.to_numpy(), 1) > _TWINS)):
+        yield Note(
+            "twin-skills",
+            "Some skills go together so closely (correlation above {bar}) that a student's "
+            "difference between them means little: {pairs}.",
+            bar=_TWINS,
+            pairs=[phrase("{pair:| with }", pair=Skill.each(q.columns[pair])) for pair in alike],
+        )
 
 
-def repeats_warning(responses: Responses) -> tuple[str, ...]:
-    if not responses.repeats_set_aside:
-        return ()
-    return (
+def repeats_warning(responses: Responses) -> tuple[Note, ...]:
+    note = Note(
+        "repeats",
         "Students repeat questions in this file, and only one attempt at each was used. If they "
-        "learn as they go, 'skillmine learn' uses every attempt.",
+        "learn as they go, {learn} uses every attempt.",
+        learn=Command("learn"),
     )
-
-
-def _other_counts(found: Discovery) -> list[int]:
-    weights: dict[int, float] = defaultdict(float)
-    for fit, weight in found.close_calls:
-        weights[fit.skills] += weight * (fit.skills != found.chosen.skills)
-    return sorted(count for count, weight in weights.items() if weight >= _CLOSE_CALL)
-
-
-def _students(found: Discovery) -> int:
-    seen = found.answers.level_counts.sum(axis=1)
-    return int(np.median(seen[seen > 0]))
-
-
-def _thin_skills(found: Discovery) -> list[int]:
-    assert found.posterior is not None
-    return np.flatnonzero(found.posterior.q.sum(axis=0) < ITEMS_PER_SKILL).tolist()
+    return (note,) if responses.repeats_set_aside else ()

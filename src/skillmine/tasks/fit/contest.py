@@ -1,6 +1,6 @@
 """The given skills against one ability and against no structure, on answers held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,48 +8,50 @@ import pandas as pd
 
 from skillmine.core import progress
 from skillmine.core.findings import Verdict
+from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
+from skillmine.models.binary.model import RULES, BinaryModel
 from skillmine.models.sampling.answers import Answers
-from skillmine.selection.candidates import Candidate
+from skillmine.selection.baselines import Baselines
+from skillmine.selection.fits import Fit
 from skillmine.selection.given_q import fit_fixed_q
-from skillmine.selection.rivals import Rivals
 from skillmine.selection.verdict import Evidence
-from skillmine.tasks.engine_tables import comparison_table
-from skillmine.tasks.fit.sampling import SAMPLER_RULES
+from skillmine.tasks.shared.comparison import Contender, comparison_table
 
 
 @dataclass(frozen=True, eq=False)
 class Contest:
     answers: Answers
-    no_structure: Candidate
-    one_ability: Candidate
-    sampled: Candidate
+    baselines: Baselines
+    sampled: Fit
 
     @classmethod
     def of(
-        cls, answers: Answers, q: pd.DataFrame, rule: Rule | None, rng: np.random.Generator
+        cls,
+        responses: Responses,
+        answers: Answers,
+        q: pd.DataFrame,
+        rule: Rule | None,
+        rng: np.random.Generator,
     ) -> Self:
-        rival_rng, sampler_rng = rng.spawn(2)
-        rivals = Rivals(answers, rival_rng)
+        baselines = Baselines.of(responses, answers, rng)
         progress.announce("Testing the skills on answers held out")
-        bound = SAMPLER_RULES.get(rule) if rule else None
-        sampled = fit_fixed_q(answers, "binary", q, sampler_rng, bound)
-        return cls(answers, rivals.no_structure, rivals.one_ability(sampled), sampled)
+        model = BinaryModel(rule if rule in RULES else None)
+        return cls(answers, baselines, fit_fixed_q(answers, model, q, rng))
 
-    def evidence(self, students: int) -> Evidence:
+    def evidence(self) -> Evidence:
         """Return the evidence for a verdict, as if the fit were sound and every skill solid."""
-        skills, related = self.sampled.skills, (self.sampled, self.one_ability)
-        return Evidence(
-            students=students,
-            structure=max(each.gain_over(self.no_structure).z for each in related),
-            several=self.sampled.gain_over(self.one_ability).z if skills > 1 else 0,
-            skills=skills,
-            solid=skills,
-        )
+        skills, evidence = self.sampled.skills, self.baselines.evidence(self.sampled.scores)
+        if skills == 1:
+            evidence = replace(evidence, several=0.0, excess=0.0)
+        return replace(evidence, skills=skills, solid=skills)
 
     def table(self, verdict: Verdict) -> pd.DataFrame:
-        fits = self.no_structure, self.one_ability, self.sampled
-        table = comparison_table(fits, self.sampled, self.answers.count)
-        table.loc[table["chosen"], "model"] = "your Q-matrix"
-        table["chosen"] = np.arange(3) == {"no-structure": 0, "one-ability": 1}.get(verdict, 2)
-        return table
+        simpler = {
+            "no-structure": self.baselines.no_structure,
+            "one-ability": self.baselines.one_ability,
+        }
+        own = Contender("your Q-matrix", self.sampled.skills, self.sampled.scores)
+        return comparison_table(
+            self.baselines, [own], simpler.get(verdict, own.scores), self.answers.count
+        )

@@ -23,6 +23,7 @@ from skillmine.files.prerequisites import with_prerequisites
 from skillmine.files.q_matrix import read_q
 from skillmine.items.groups import Groups
 from skillmine.items.table import flag_notes
+from skillmine.models.binary.model import RULES
 from skillmine.models.diagnosis.patterns import effective_weights
 from skillmine.models.diagnosis.scoring import MOST_SKILLS
 from skillmine.models.diagnosis.selection import MOST_SKILLS_IN_A_TABLE
@@ -35,7 +36,7 @@ from skillmine.tasks.fit import tables as fit_tables
 from skillmine.tasks.fit import text
 from skillmine.tasks.fit.contest import Contest
 from skillmine.tasks.fit.likelihood import Settings, can_list_profiles, fit_by_likelihood
-from skillmine.tasks.fit.sampling import SAMPLER_RULES, fit_by_sampling
+from skillmine.tasks.fit.sampling import fit_by_sampling
 
 _MOST_STARTS = 1000
 # summary.json always has these keys, with null where a figure cannot be given.
@@ -135,9 +136,9 @@ def fit(
                 rule, prerequisites=prerequisites, group=group, weights=weights
             )
         contest = Contest.of(
-            answers, needs, NAMED_RULES.get(rule), np.random.default_rng(contest_seed)
+            responses, answers, needs, NAMED_RULES.get(rule), np.random.default_rng(contest_seed)
         )
-        evidence = contest.evidence(responses.typical_students())
+        evidence = contest.evidence()
         if by_likelihood:
             settings = Settings(
                 rule=NAMED_RULES.get(rule),
@@ -250,7 +251,7 @@ def _declared_order(given: QMatrix, fitted: pd.Index) -> Bools:
 
 def _require_sampler_options(rule: str, **others: Any) -> None:
     lacking = [Option(name) for name, value in others.items() if value is not None]
-    if rule != "auto" and NAMED_RULES[rule] not in SAMPLER_RULES:
+    if rule != "auto" and NAMED_RULES[rule] not in RULES:
         lacking.append(Option("rule", rule))
     if lacking:
         raise InputError(

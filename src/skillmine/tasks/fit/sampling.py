@@ -7,26 +7,20 @@ from skillmine.core import progress
 from skillmine.core.arrays import Ints
 from skillmine.core.notes import Note
 from skillmine.core.responses import Responses
-from skillmine.core.rules import Rule
 from skillmine.core.saved_model import SavedModel
-from skillmine.models.binary import kernels
 from skillmine.models.binary.chain import BinaryChain
-from skillmine.models.binary.describe import describe, end_shares
+from skillmine.models.binary.model import RULES, end_shares
 from skillmine.models.diagnosis.goodness import pair_fit
 from skillmine.models.diagnosis.rules import Layout, group_of_subset
+from skillmine.models.registry import load_scorer
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.sampling.rows import to_cells
-from skillmine.models.scorers import load_scorer, score_students
-from skillmine.selection.candidates import Candidate, Effort
+from skillmine.models.scorers import score_students
+from skillmine.selection.fits import Fit
+from skillmine.selection.race import Effort
 from skillmine.tasks.fit.tables import Fitted, item_parameters
 
-SAMPLER_RULES: dict[Rule, int] = {
-    Rule.NEEDS_ALL: kernels.NEEDS_ALL,
-    Rule.NEEDS_ANY: kernels.NEEDS_ANY,
-    Rule.ADDS_UP: kernels.ADDS_UP,
-    Rule.MIXED: kernels.MIXED,
-}
 _MOST_CHANCES = 5_000_000  # steps x sampled profiles
 _SAMPLED = Note(
     "sampled",
@@ -40,30 +34,25 @@ _UNSETTLED = Note(
 
 
 def fit_by_sampling(
-    responses: Responses, answers: Answers, q: pd.DataFrame, sampled: Candidate
+    responses: Responses, answers: Answers, q: pd.DataFrame, sampled: Fit
 ) -> Fitted:
     """Give posterior means, with posterior standard deviations as their errors."""
-    posterior, scale = Posterior.of(list(sampled.runs), align=False), answers.scale
-    description = describe(posterior, answers, Effort.of(answers).saved_draws)
+    posterior, scale = Posterior.of(sampled.runs, align=False), answers.scale
+    description = sampled.model.describe(posterior, answers, Effort.of(answers).saved_draws)
     saved = SavedModel.of(
         responses, q.columns, "binary", description.scorer, "weak", description.parameters
     )
     progress.announce("Working out who has mastered what")
     mastery = score_students(load_scorer(saved), responses, predict=False).mastery
 
-    drawn_rules, drawn_rates = (
-        np.array([snapshot[name] for snapshot, _ in posterior.snapshots()])
-        for name in ("rules", "rates")
-    )
-    rules = [
-        max(SAMPLER_RULES, key=lambda rule: (draws == SAMPLER_RULES[rule]).sum())
-        for draws in drawn_rules.T
-    ]
+    drawn_rules = np.array([draw.rules for draw, _ in posterior.draws()])
+    drawn_rates = np.array([draw.rates for draw, _ in posterior.draws()])
+    rules = [RULES[np.bincount(draws).argmax()] for draws in drawn_rules.T]
     layout, held = Layout(q.to_numpy(bool), rules, scale.steps), _sampled_profiles(sampled, answers)
-    shares = np.array([end_shares(scale, snapshot) for snapshot, _ in posterior.snapshots()])
+    shares = np.array([end_shares(scale, draw) for draw, _ in posterior.draws()])
     rates, errors, chance, guess_and_slip = [], [], [], []
     for item, (rule, size) in enumerate(zip(rules, layout.sizes, strict=True)):
-        own = drawn_rules[:, item] == SAMPLER_RULES[rule]
+        own = drawn_rules[:, item] == RULES.index(rule)
         draws = drawn_rates[own, item, : scale.steps[item]]
         subsets = np.unique(group_of_subset(rule, size), return_index=True)[1]
         rates.append(draws.mean(axis=0)[:, subsets].ravel())
@@ -92,7 +81,7 @@ def fit_by_sampling(
     )
 
 
-def _sampled_profiles(sampled: Candidate, answers: Answers) -> Ints:
+def _sampled_profiles(sampled: Fit, answers: Answers) -> Ints:
     """Return the students' last drawn profiles, which stand for the population."""
     chains = [run.chain for run in sampled.runs if isinstance(run.chain, BinaryChain)]
     masks = np.concatenate([chain.profiles for chain in chains])

@@ -11,8 +11,8 @@ from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sen
 from skillmine.models.diagnosis.goodness import MOST_M2_ITEMS
 from skillmine.selection.identifiability import Identifiability
 from skillmine.selection.verdict import Evidence, judge
-from skillmine.tasks.engine_tables import comparison_section
 from skillmine.tasks.fit.tables import Fitted
+from skillmine.tasks.shared.comparison import comparison_section
 
 SAMPLER_OPTIONS = Note(
     "options-unused", "The sampler is always monotone, always has priors, and takes no starts."

@@ -6,17 +6,25 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from skillmine.core.arrays import Floats
 from skillmine.core.errors import InputError
 from skillmine.core.notes import Item, Note, Option
 from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
+from skillmine.core.saved_model import SavedModel
+from skillmine.models.binary.model import BINARY
+from skillmine.models.probit.model import CONTINUOUS, TOPICS
+from skillmine.models.protocol import Description, SkillModel
+from skillmine.models.registry import load_scorer
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
+from skillmine.models.scorers import score_students
 from skillmine.papers.topic_effect import why_no_topic_effect
+from skillmine.selection.fits import best_of
 from skillmine.selection.given_q import fit_fixed_q
+from skillmine.selection.race import Effort
 from skillmine.simulation.design import Design, require_size_of_q
 from skillmine.tasks.discover.run import discover_by_engine
-from skillmine.tasks.engine_tables import model_tables
 from skillmine.tasks.simulate import settings_like
 
 _PROCESS_OF_RULE = {Rule.NEEDS_ALL: "dina", Rule.NEEDS_ANY: "dino", Rule.ADDS_UP: "additive"}
@@ -56,18 +64,20 @@ def design_like(
     pilot = pilot.on_items(q.index)
 
     answers = Answers.of(pilot)
-    models = ["binary", "continuous"] + ["topics"] * (not why_no_topic_effect(q))
-    fits = [fit_fixed_q(answers, model, q, rng) for model in models]
-    best = max(fits, key=lambda fit: fit.score)
-    if best.model == "topics":
+    models: list[SkillModel] = [BINARY, CONTINUOUS, *[TOPICS] * (not why_no_topic_effect(q))]
+    best = best_of([fit_fixed_q(answers, model, q, rng) for model in models])
+    if best.model.has_general:
         return Design.of("topics", q=q, **settings_like(pilot, q, rng)), tuple(warnings)
-    posterior = Posterior.of(list(best.runs), align=False)
-    tables = model_tables(pilot, answers, best.model, posterior, q.columns, "weak")
-    between = tables["skill_correlations"].to_numpy()[np.triu_indices(q.shape[1], 1)]
+    posterior = Posterior.of(best.runs, align=False)
+    fitted = best.model.describe(posterior, answers, Effort.of(answers).saved_draws)
+    between = fitted.correlations[np.triu_indices(q.shape[1], 1)]
     correlation = float(between.mean().clip(0, 1)) if len(between) else 0.0
-    settings = (
-        _mastery(tables, correlation) if best.model == "binary" else _levels(tables, correlation)
-    )
+    if best.model.has_levels:
+        settings = _levels(fitted, correlation)
+    else:
+        saved = SavedModel.of(pilot, q.columns, "", fitted.scorer, "", fitted.parameters)
+        mastery = score_students(load_scorer(saved), pilot, predict=False).mastery
+        settings = _mastery(fitted, mastery.mean(axis=0), correlation)
     unanswered = 1 - len(pilot.share) / (np.count_nonzero(pilot.answers_per_student()) * len(q))
     design = Design(q=q, items=len(q), skills=q.shape[1], unanswered=float(unanswered), **settings)
     return design, tuple(warnings)
@@ -86,24 +96,24 @@ def _found_q(pilot: Responses, skills: int | None, seed: int) -> pd.DataFrame:
     return found.q
 
 
-def _mastery(tables: dict[str, Any], correlation: float) -> dict[str, Any]:
-    items = tables["items"]
+def _mastery(fitted: Description, rates: Floats, correlation: float) -> dict[str, Any]:
+    items = fitted.item_columns
     return {
         "process": "mixed",
         "rules": tuple(_PROCESS_OF_RULE.get(rule, "gdina") for rule in items["rule"]),
-        "slip": items["slip"].to_numpy(),
-        "guess": items["guess"].to_numpy(),
-        "mastery_rates": tables["mastery"].mean().to_numpy().clip(0.01, 0.99),
+        "slip": items["slip"],
+        "guess": items["guess"],
+        "mastery_rates": rates.clip(0.01, 0.99),
         # From the correlation of two yes-or-no skills to that of the normals behind them
         "correlation": float(np.sin(np.pi / 2 * correlation)),
     }
 
 
-def _levels(tables: dict[str, Any], correlation: float) -> dict[str, Any]:
-    difficulty = tables["items"]["difficulty"]
+def _levels(fitted: Description, correlation: float) -> dict[str, Any]:
+    difficulty = fitted.item_columns["difficulty"]
     return {
         "process": "continuous",
-        "loadings": tables["tables"]["loadings"].to_numpy(),
+        "loadings": fitted.loadings,
         "difficulty_mean": float(difficulty.mean()),
         "difficulty_sd": float(difficulty.std(ddof=0)),
         "correlation": correlation,

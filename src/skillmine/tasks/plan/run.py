@@ -19,10 +19,10 @@ from skillmine.core.words import counted
 from skillmine.files.answers import read_responses
 from skillmine.files.options import Source
 from skillmine.files.q_matrix import read_q
+from skillmine.models.registry import SKILL_MODELS
 from skillmine.papers.wrapper import standard_error
 from skillmine.report.charts import Curves, Line
 from skillmine.result import Result
-from skillmine.selection.candidates import MODELS
 from skillmine.simulation.classes import draw_class
 from skillmine.simulation.design import (
     MOST_ANSWERS,
@@ -98,7 +98,7 @@ def plan(
     require_between("target", target, 0.01, 1)
     require_whole("repeats", repeats, 2, 1_000)
     if model is not None:
-        require_one_of("model", model, ("auto", *MODELS, *PAPER_METHODS))
+        require_one_of("model", model, ("auto", *SKILL_MODELS, *PAPER_METHODS))
     sizes = _sizes(students)
     settings: dict[str, Any] = {
         "process": process,

@@ -23,7 +23,8 @@ from skillmine.files.folder import require_folder, staged
 from skillmine.files.model_items import ItemMatch
 from skillmine.files.model_json import read_model
 from skillmine.files.options import ReadOptions, Source
-from skillmine.models.scorers import load_scorer, piece_size, score_students
+from skillmine.models.registry import load_scorer
+from skillmine.models.scorers import piece_size, score_students
 from skillmine.result import Result
 from skillmine.tasks.score.trace import (
     set_aside,
@@ -32,6 +33,7 @@ from skillmine.tasks.score.trace import (
     write_in_order,
     written_chances,
 )
+from skillmine.tasks.shared.explained import student_tables
 
 _SHOWN_SKILLS = 25
 _CAUTIONS = {
@@ -108,10 +110,11 @@ def score(
         if out is None:
             held = list(batches)
             whole = {name: pd.concat([tables[name] for tables in held]) for name in held[0]}
-            mastery, predicted = whole["mastery"], whole.get("predicted")
-            traces = {"trace": whole["trace"].sort_index(ignore_index=True)} if trace else {}
+            mastery, predicted = whole.pop("mastery"), whole.pop("predicted", None)
+            if trace:
+                whole["trace"] = whole["trace"].sort_index(ignore_index=True)
             findings = scoring.findings()
-            return Result(replace(findings, mastery=mastery, predicted=predicted, tables=traces))
+            return Result(replace(findings, mastery=mastery, predicted=predicted, tables=whole))
         with staged(Path(out), scoring.sources) as scratch:
             with TemporaryDirectory(dir=scratch) as unsorted:
                 for number, tables in enumerate(batches):
@@ -175,7 +178,7 @@ class _Scoring:
         self.answers += len(batch.share)
         self.total += scores.mastery.sum(axis=0)
         skills = pd.Index(self.saved.skills, dtype=str)
-        tables["mastery"] = pd.DataFrame(scores.mastery.round(4), batch.students, skills)
+        tables |= student_tables(scores, batch, skills)
         if scores.predicted is not None:
             chances = written_chances(scores.predicted)
             tables["predicted"] = pd.DataFrame(chances, batch.students, batch.items)

@@ -72,7 +72,7 @@ def _score_stages(
         weights=None,
         names=None,
     )
-    mastery, predicted = scorer.score(so_far, predict=True)
+    mastery, predicted, *_ = scorer.score(so_far, predict=True)
     assert predicted is not None
     rows = np.flatnonzero((before >= (first or -1)) & (before < end))
     return rows, predicted[before[rows] - first, item[rows]], mastery[:-1]

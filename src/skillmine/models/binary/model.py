@@ -1,0 +1,132 @@
+"""The model of skills that are mastered or not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.marks import MarkScale
+from skillmine.core.rules import Rule
+from skillmine.models.binary.chain import BinaryChain, BinaryDraw
+from skillmine.models.binary.evidence import mastery_evidence
+from skillmine.models.binary.profiles import ancestors
+from skillmine.models.protocol import Description
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import Run
+from skillmine.models.sampling.evidence import RowEvidence
+from skillmine.models.sampling.posterior import Posterior, reordered
+from skillmine.models.sampling.rows import SIZE_WEIGHTS, RowPrior, to_cells, to_masks
+
+RULES = (Rule.NEEDS_ALL, Rule.NEEDS_ANY, Rule.ADDS_UP, Rule.MIXED)  # as the kernels number them
+_COMBINATION_SKILLS, _COMBINATION_ANSWERS = range(3, 9), 200_000  # where a random start can work
+
+
+@dataclass(frozen=True)
+class BinaryModel:
+    rule: Rule | None = None  # binds every item
+
+    name = "binary"
+    nature = "each mastered or not"
+    has_levels = has_general = needs_no_skill = False
+
+    def prior(self, varies: Bools, skills: int) -> RowPrior:
+        return RowPrior.open(varies, skills, SIZE_WEIGHTS)
+
+    def start(
+        self, answers: Answers, rows: Ints, prior: RowPrior, rng: np.random.Generator, turn: int = 0
+    ) -> BinaryChain:
+        small = prior.skills in _COMBINATION_SKILLS and answers.count < _COMBINATION_ANSWERS
+        rule = RULES.index(self.rule) if self.rule else None
+        return BinaryChain(answers, rows, prior, rng, rule, on_combinations=small and turn % 2 == 1)
+
+    def describe(self, posterior: Posterior, answers: Answers, draws: int) -> Description:
+        every: Sequence[BinaryDraw]
+        every, orders = zip(*posterior.draws(), strict=True)
+        skills = posterior.q.shape[1]
+        kept = np.unique(np.linspace(0, len(every) - 1, draws).astype(int))
+        rows = np.array([every[draw].rows for draw in kept])
+        widest = max(1, int(np.bitwise_count(rows).max()))
+        populations = [every[draw].population for draw in kept]
+        curves, leaks, parents = map(np.array, zip(*populations, strict=True))
+        parameters = {
+            "cuts": answers.scale.cuts,
+            "worth": answers.scale.worth,
+            "order": np.array(orders)[kept],
+            "needs": _skill_lists(rows, skills, widest),
+            "rates": np.array([every[draw].rates[..., : 1 << widest].round(4) for draw in kept]),
+            "slopes": curves[..., 1].round(4),
+            "intercepts": curves[..., 0].round(4),
+        }
+        if parents.any():
+            parameters |= {"leaks": leaks.round(4), "parents": to_cells(parents, skills)}
+        links = [
+            to_cells(ancestors(draw.population.parents), skills).T[np.ix_(order, order)]
+            for draw, order in posterior.draws()
+        ]
+        return Description(
+            scorer="binary",
+            skills=skills,
+            unexplained=np.mean([draw.rows == 0 for draw in every], axis=0) > 0.5,
+            parameters=parameters,
+            item_axes={"cuts": 0, "worth": 0, "needs": 1, "rates": 1},
+            correlations=_correlations(posterior),
+            item_columns=_item_columns(posterior, answers.scale),
+            links=np.mean(links, axis=0),
+        )
+
+    def row_evidence(
+        self,
+        answers: Answers,
+        runs: Sequence[Run[BinaryDraw]],
+        skills: Mapping[int, Ints],
+        sweeps: int,
+    ) -> dict[int, RowEvidence]:
+        return mastery_evidence(answers, runs, skills, sweeps)
+
+
+def end_shares(scale: MarkScale, draw: BinaryDraw) -> Floats:
+    """Return each item's expected share with none of its skills, and with all of them.
+
+    It takes one draw, since all draws' shares together are large where items are many.
+    """
+    sizes = np.bitwise_count(draw.rows).astype(int)
+    groups = np.column_stack([np.zeros_like(sizes), (1 << sizes) - 1])
+    return scale.expected_shares(np.take_along_axis(draw.rates, groups[:, None], axis=2))
+
+
+def _item_columns(posterior: Posterior, scale: MarkScale) -> dict[str, np.ndarray]:
+    """Read an item's rates and rule from the draws that gave it its reported row."""
+    rows = np.array([reordered(draw.rows, order) for draw, order in posterior.draws()])
+    rules = np.array([draw.rules for draw, _ in posterior.draws()])
+    ends = np.array([end_shares(scale, draw) for draw, _ in posterior.draws()])
+    weights, size = (rows == to_masks(posterior.q)) + 1e-6, posterior.q.sum(axis=1)
+    votes = [(weights * (rules == rule)).sum(axis=0) for rule in range(len(RULES))]
+    usual = np.array(RULES)[np.argmax(votes, axis=0)]
+    guess, full = (
+        np.where(size > 0, np.average(ends[..., end], axis=0, weights=weights), np.nan)
+        for end in (0, 1)
+    )
+    rule = np.where(size > 1, usual, np.where(size, Rule.ONE_SKILL, Rule.NONE))
+    return {"rule": rule, "guess": guess, "slip": 1 - full}
+
+
+def _skill_lists(rows: Ints, skills: int, widest: int) -> Ints:
+    """List each row's skills in ascending order, padded with -1."""
+    cells = to_cells(rows, skills)
+    first = np.argsort(-cells, axis=-1, kind="stable")[..., :widest]
+    return np.where(np.take_along_axis(cells, first, axis=-1), first, -1)
+
+
+def _correlations(posterior: Posterior) -> np.ndarray:
+    held = []
+    for run, order in zip(posterior.runs, posterior.orders, strict=True):
+        assert isinstance(run.chain, BinaryChain)
+        profiles = run.chain.profiles
+        held.append(to_cells(profiles[:: 1 + len(profiles) // 20_000], len(order))[:, order])
+    covariance = np.atleast_2d(np.cov(np.concatenate(held).T)) + 1e-9 * np.eye(len(order))
+    return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+
+
+BINARY = BinaryModel()
+MODELS = (BINARY,)

@@ -1,0 +1,117 @@
+"""The prior over mastery profiles: one general ability, and prerequisites among the skills."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import betaln, expit, log_expit
+
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.models.binary import kernels
+from skillmine.models.sampling.rows import to_cells, to_masks
+
+ABILITY = np.linspace(-2.25, 2.25, 7)
+_TERMS = np.column_stack([np.ones(len(ABILITY)), ABILITY])
+_PRIOR_PRECISION = 0.25  # of a skill's intercept and slope
+_LEAK = (1.0, 150.0)  # the beta prior of mastering a skill before its prerequisites
+_MOST_SCREENED = 4_000  # students
+
+
+class Profiles(NamedTuple):
+    """Once its prerequisites are met, a skill's log odds are linear in general ability."""
+
+    curves: Floats  # (skills, 2) intercept and slope
+    leaks: Floats  # (skills,) the chance of mastery where they are not met
+    parents: Ints  # (skills,) masks of the direct prerequisites
+
+    @classmethod
+    def start(cls, parents: Ints) -> Self:
+        curves = np.column_stack([1.0 * (parents > 0), np.ones(len(parents))])
+        return cls(curves, np.full(len(parents), _LEAK[0] / sum(_LEAK)), parents)
+
+    def for_kernel(self) -> kernels.ProfilePrior:
+        log_odds = self.curves @ _TERMS.T
+        log_chances = np.empty((len(log_odds), 4, len(ABILITY)), dtype=np.float32)
+        log_chances[:, 0], log_chances[:, 1] = np.log([1 - self.leaks, self.leaks])[..., None]
+        log_chances[:, 2], log_chances[:, 3] = log_expit(-log_odds), log_expit(log_odds)
+        return kernels.ProfilePrior(-0.5 * ABILITY**2, log_chances, self.parents)
+
+    def redrawn(self, rng: np.random.Generator, profiles: Ints, classes: Ints) -> Self:
+        """Draw the curves, by a noisy Newton step, and the leaks."""
+        counts = _counts(profiles, classes, np.arange(len(self.parents)), self.parents)
+        curves, information = _newton_step(self.curves, counts)
+        noise = np.linalg.cholesky(np.linalg.inv(information)) @ rng.standard_normal(
+            (*curves.shape, 1)
+        )
+        curves += noise[..., 0]
+        curves[:, 1] = np.abs(curves[:, 1])
+        lacking, leaked = counts[:, :2].sum(axis=2).T
+        leaks = rng.beta(_LEAK[0] + leaked, _LEAK[1] + lacking).clip(1e-4)
+        return type(self)(curves, leaks, self.parents)
+
+    def relinked(self, rng: np.random.Generator, profiles: Ints, classes: Ints) -> Self:
+        """Offer each skill one prerequisite more or fewer, with its curve integrated out."""
+        skills = len(self.parents)
+        held = to_cells(profiles[:: 1 + len(profiles) // _MOST_SCREENED], skills).astype(np.float32)
+        exceptions = (held.T @ (1 - held)) / (skills_lacking := (1 - held).sum(axis=0) + 1)
+        # Offers go to the skills whose lack leaves fewest with this one; the others have no chance.
+        keys = np.log(exceptions + 1 / skills_lacking) - rng.gumbel(size=exceptions.shape)
+        np.fill_diagonal(keys, np.inf)
+        offered = keys.argmin(axis=1)
+        other = self.parents ^ (1 << offered)
+        counts = _counts(
+            profiles, classes, np.tile(np.arange(skills), 2), np.r_[self.parents, other]
+        )
+        curves, evidence = _evidence(np.tile(self.curves, (2, 1)), counts)
+        gained = np.where(other > self.parents, 1, -1)
+        log_odds = evidence[skills:] - evidence[:skills] - gained * np.log(2 * skills)
+        parents, kept = self.parents.copy(), self.curves.copy()
+        for skill in np.flatnonzero(log_odds > rng.logistic(size=skills)):
+            before = ancestors(parents)
+            if (
+                gained[skill] < 0
+                or not (before[offered[skill]] >> skill | before[skill] >> offered[skill]) & 1
+            ):
+                parents[skill], kept[skill] = other[skill], curves[skills + skill]
+        return type(self)(kept, self.leaks, direct(parents))
+
+
+def ancestors(parents: Ints) -> Ints:
+    """Return for each skill the mask of all that come before it, directly or not."""
+    before = parents.copy()
+    for skill in range(len(parents)):
+        before |= (before >> skill & 1) * before[skill]
+    return before
+
+
+def direct(parents: Ints) -> Ints:
+    """Drop the links that others imply."""
+    before: Bools = to_cells(ancestors(parents), len(parents)) == 1
+    return to_masks(before & ~(before @ before))
+
+
+def _counts(profiles: Ints, classes: Ints, skills: Ints, parents: Ints) -> Ints:
+    counts = np.zeros((len(skills), 4, len(ABILITY)), dtype=np.int64)
+    kernels.count_states(profiles, classes, skills, parents, counts)
+    return counts
+
+
+def _newton_step(curves: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    ready, chance = counts[:, 2] + counts[:, 3], expit(curves @ _TERMS.T)
+    gradient = (counts[:, 3] - ready * chance) @ _TERMS - _PRIOR_PRECISION * curves
+    information = (_TERMS.T * (ready * chance * (1 - chance))[:, None]) @ _TERMS
+    information += _PRIOR_PRECISION * np.eye(2)
+    step = np.linalg.solve(information, gradient[..., None])[..., 0]
+    return curves + step.clip(-1, 1), information
+
+
+def _evidence(curves: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """Return the best curves for these counts, and Laplace's log evidence."""
+    for _ in range(4):
+        curves, information = _newton_step(curves, counts)
+    log_odds = curves @ _TERMS.T
+    evidence = (counts[:, 3] * log_expit(log_odds) + counts[:, 2] * log_expit(-log_odds)).sum(
+        axis=1
+    )
+    evidence -= (_PRIOR_PRECISION * (curves**2).sum(axis=1) + np.linalg.slogdet(information)[1]) / 2
+    lacking, leaked = counts[:, :2].sum(axis=2).T
+    return curves, evidence + betaln(_LEAK[0] + leaked, _LEAK[1] + lacking)

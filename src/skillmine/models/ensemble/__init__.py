@@ -1,0 +1,1 @@
+"""Several saved models that predict together."""

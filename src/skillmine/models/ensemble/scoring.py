@@ -1,0 +1,76 @@
+"""Mastery under one model, and predictions under a weighted mix of it and others.
+
+The first member gives mastery. Where the items fall into parts that share no student, it scores
+each part apart, and each of the ensemble's skills is one of its skills within one part.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skillmine.core.arrays import Floats, Ints
+from skillmine.core.responses import Responses
+from skillmine.core.saved_model import SavedModel, Scorer, Scores, damaged
+from skillmine.core.scales import MasteryScale
+from skillmine.models.registry import load_scorer
+
+_MOST_MEMBERS, _MOST_SKILLS = 20, 100
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleScorer:
+    members: list[Scorer]
+    weights: Floats  # (members,)
+    item_part: Ints  # (items,)
+    skill_part: Ints  # (skills,)
+    skill_source: Ints  # (skills,) the first member's number for it
+
+    uses_every_attempt = False
+
+    @property
+    def mastery_scale(self) -> MasteryScale:
+        return self.members[0].mastery_scale
+
+    def score(self, responses: Responses, *, predict: bool) -> Scores:
+        students, parts = len(responses.students), np.unique(self.item_part)
+        by_skill: dict[str, Floats] = {}
+        predicted = np.zeros((students, len(self.item_part) * predict), dtype=np.float32)
+        for part in parts:
+            own = responses.of_answers(self.item_part[responses.item] == part)
+            members = self.members if predict else self.members[:1]
+            scores = [member.score(own, predict=predict) for member in members]
+            skills, items = self.skill_part == part, self.item_part == part
+            for name in ("mastery", "levels", "level_errors"):
+                if (values := getattr(scores[0], name)) is not None:
+                    table = by_skill.setdefault(name, np.empty((students, len(skills))))
+                    table[:, skills] = values[:, self.skill_source[skills]]
+            for weight, each in zip(self.weights, scores, strict=False):
+                if each.predicted is not None:
+                    predicted[:, items] += weight * each.predicted[:, items]
+        return Scores(predicted=predicted if predict else None, **by_skill)
+
+
+def load(saved: SavedModel) -> EnsembleScorer:
+    members, items, skills = saved.parameters.get("members"), len(saved.items), len(saved.skills)
+    if not isinstance(members, list) or not 0 < len(members) <= _MOST_MEMBERS:
+        raise damaged("'members' must be a short list of models")
+    weights = saved.floats("weights", (len(members),), 0, 1)
+    item_part = saved.ints("item_part", (items,), 0, items)
+    skill_part = saved.ints("skill_part", (skills,), 0, items)
+    if not weights.any() or not np.isin(skill_part, item_part).all():
+        raise damaged("'weights' or 'skill_part' does not match the model")
+    inner = [_member(saved, member) for member in members]
+    source = saved.ints("skill_source", (skills,), 0, len(inner[0].skills) - 1)
+    scorers = [load_scorer(member) for member in inner]
+    return EnsembleScorer(scorers, weights / weights.sum(), item_part, skill_part, source)
+
+
+def _member(saved: SavedModel, member: Any) -> SavedModel:
+    match member:
+        case {"scorer": str(scorer), "skills": int(skills), "parameters": dict(parameters)} if (
+            scorer != saved.scorer and 0 <= skills <= _MOST_SKILLS
+        ):
+            names = tuple(map(str, range(skills)))
+            return replace(saved, scorer=scorer, skills=names, parameters=parameters)
+    raise damaged("one of 'members' is not a model")

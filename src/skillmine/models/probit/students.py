@@ -1,0 +1,109 @@
+"""Students' posteriors over their levels, under given items."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skillmine.core.arrays import Floats, Ints
+from skillmine.core.parallel import in_shards
+from skillmine.models.probit.propagation import propagate
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import UNSCORED
+
+_NOT_KEPT = np.empty((0, 0), dtype=np.float32)
+_PASSES = 5  # from no sites, to well within the rounding of any table
+
+
+class ProbitDraw(NamedTuple):
+    intercepts: Floats  # (items, steps)
+    loadings: Floats  # (items, levels)
+    covariance: Floats  # (levels, levels)
+
+    @classmethod
+    def mean(cls, draws: Sequence[Self]) -> Self:
+        return cls(*(np.mean(each, axis=0) for each in zip(*draws, strict=True)))
+
+
+class Sums(NamedTuple):
+    """What a pass over the answers adds up; see `propagate`."""
+
+    regressions: Floats
+    cavities: Floats
+    moments: Floats
+
+
+class Students:
+    def __init__(self, answers: Answers):
+        self.answers = answers
+        self.sites = np.zeros((2, len(answers.blocks.level)), dtype=np.float32)
+
+    def refresh(
+        self,
+        intercepts: Floats,
+        loadings: Floats,
+        precision: Floats,
+        pools: Ints | None = None,
+        inverse_chance: Floats = UNSCORED,
+        kept: Floats = _NOT_KEPT,
+    ) -> Sums:
+        """Pass over the answers once."""
+        blocks, (items, levels) = self.answers.blocks, loadings.shape
+        pools = np.full((items, 1), -1) if pools is None else pools
+        width = pools.shape[1] + 1
+        terms = width + intercepts.shape[1]
+
+        def shard(first: int, last: int) -> Sums:
+            sums = Sums(
+                np.zeros((items, terms, terms)),
+                np.zeros((items, width, width)),
+                np.zeros((2, levels * (levels + 1) // 2)),
+            )
+            model = intercepts, loadings, precision
+            propagate(blocks, first, last, *model, self.sites, pools, *sums, kept, inverse_chance)
+            return sums
+
+        total, *others = in_shards(shard, len(blocks.first_span) - 1, self.answers.count)
+        for other in others:
+            for part, more in zip(total, other, strict=True):
+                part += more
+        return total
+
+    def optimism(self, draw: ProbitDraw, folds: int) -> Floats:
+        """Estimate how far the cavities flatter each student's score, by really hiding answers.
+
+        The other answers' sites were fitted in an answer's presence, and keep a trace of it.
+        """
+        blocks, model = self.answers.blocks, (*draw[:2], np.linalg.inv(draw.covariance))
+        folds = min(folds, self.answers.items)
+        with_sites, hidden = np.zeros((2, self.answers.count), dtype=np.float32)
+        self.refresh(*model)
+        self.refresh(*model, inverse_chance=with_sites)
+        entries = np.flatnonzero(blocks.fold < folds)
+        total = np.zeros(self.answers.students)
+        for fold in range(folds):
+            own = entries[blocks.fold[entries] == fold]
+            positions = blocks.position[own]
+            hidden[positions] = 0
+            for scored in (UNSCORED, UNSCORED, hidden):
+                self.sites[:, own] = 0
+                self.refresh(*model, inverse_chance=scored)
+            students = self.answers.by_item.student[positions]
+            total[students] += np.log(hidden[positions] / with_sites[positions])
+        return total * self.answers.items / folds
+
+    def posteriors(self, draw: ProbitDraw) -> tuple[Floats, Floats]:
+        """Return the means (student, level) and covariances (student, level, level)."""
+        levels = len(draw.covariance)
+        kept = np.empty((levels * (levels + 3) // 2, self.answers.students), dtype=np.float32)
+        model = draw.intercepts, draw.loadings, np.linalg.inv(draw.covariance)
+        for _ in range(_PASSES):
+            self.refresh(*model)
+        self.refresh(*model, kept=kept)
+        return kept[-levels:].T, np.moveaxis(kept[unpacking(levels)], -1, 0)
+
+
+def unpacking(levels: int) -> Ints:
+    """Return where each cell of a symmetric matrix lies in its packed lower triangle."""
+    row, column = np.indices((levels, levels))
+    return np.maximum(row, column) * (np.maximum(row, column) + 1) // 2 + np.minimum(row, column)

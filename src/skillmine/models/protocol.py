@@ -1,0 +1,78 @@
+"""What a sampled model of skills offers to the code that compares, repairs and reports models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import Chain, Run
+from skillmine.models.sampling.evidence import RowEvidence
+from skillmine.models.sampling.posterior import Posterior
+from skillmine.models.sampling.rows import RowPrior
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Description:
+    """A posterior in the terms that results and saved models use."""
+
+    scorer: str  # the package whose `scoring.load` reads the parameters
+    skills: int
+    parameters: Mapping[str, Any]
+    item_axes: Mapping[str, int]  # the parameters that run over the items, and along which axis
+    correlations: Floats  # (skills, skills)
+    item_columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # for the item table
+    unexplained: Bools | None = None  # (items,) nothing in the model accounts for its answers
+    loadings: Floats | None = None  # (items, skills)
+    links: Floats | None = None  # (skills, skills) the chance that one comes before the other
+
+    def of_items(self, items: Ints) -> Self:
+        """Return the same, with the items in another order."""
+        moved = {n: np.take(self.parameters[n], items, axis) for n, axis in self.item_axes.items()}
+        return replace(
+            self,
+            parameters={**self.parameters, **moved},
+            item_columns={name: column[items] for name, column in self.item_columns.items()},
+            loadings=None if self.loadings is None else self.loadings[items],
+            unexplained=None if self.unexplained is None else self.unexplained[items],
+        )
+
+
+class SkillModel(Protocol):
+    @property
+    def name(self) -> str:
+        """What users call it."""
+
+    @property
+    def nature(self) -> str:
+        """Completes "The skills are"."""
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether a skill is a matter of degree, rather than mastered or not."""
+
+    @property
+    def has_general(self) -> bool:
+        """Whether general ability stands beside the skills."""
+
+    @property
+    def needs_no_skill(self) -> bool:
+        """Whether a sound item may need none of the skills."""
+
+    def prior(self, varies: Bools, skills: int) -> RowPrior:
+        """Return its prior over rows of Q, where nothing is known of them."""
+
+    def start(
+        self, answers: Answers, rows: Ints, prior: RowPrior, rng: np.random.Generator, turn: int = 0
+    ) -> Chain[Any]:
+        """Return a chain that starts from `rows`. A model's ways of starting take `turn`s."""
+
+    def describe(self, posterior: Posterior, answers: Answers, draws: int) -> Description:
+        """Sum a posterior up, saving at most so many draws."""
+
+    def row_evidence(
+        self, answers: Answers, runs: Sequence[Run[Any]], skills: Mapping[int, Ints], sweeps: int
+    ) -> dict[int, RowEvidence]:
+        """Gather what the other answers say about each item's need for the given skills."""

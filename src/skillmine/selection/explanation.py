@@ -1,0 +1,130 @@
+"""A fitted model of a test, ready to be labelled and saved."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from skillmine.core.arrays import Floats, Ints
+from skillmine.core.responses import Responses
+from skillmine.models.protocol import Description
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import LeaveOneOut
+from skillmine.models.sampling.posterior import Posterior
+from skillmine.selection.baselines import Baselines
+from skillmine.selection.choice import stacking_weights
+from skillmine.selection.fits import Fit
+from skillmine.selection.race import Effort
+
+_MOST_PARTNERS, _LEAST_WEIGHT = 4, 0.04
+
+
+class Partner(NamedTuple):
+    """A model that shares in the predictions."""
+
+    weight: float
+    description: Description
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explanation:
+    q: Ints  # (items, skills)
+    probability: Floats  # (items, skills)
+    certainty: Floats  # (items,) that the whole row is right
+    description: Description
+    partners: tuple[Partner, ...] = ()
+    item_part: Ints | None = None  # where the items fall into parts that share no student
+    skill_source: Ints | None = None  # then each skill's number in `description`
+
+    @classmethod
+    def of(cls, fit: Fit, posterior: Posterior, answers: Answers) -> Self:
+        return cls(
+            q=posterior.q,
+            probability=posterior.probability,
+            certainty=np.where(answers.varies, posterior.certainty, np.nan),
+            description=fit.model.describe(posterior, answers, Effort.of(answers).saved_draws),
+        )
+
+    def predicting_with(
+        self, own: LeaveOneOut, others: Sequence[Fit], baselines: Baselines, answers: Answers
+    ) -> Self:
+        """Let other fits and one ability share in the predictions, as far as that helps."""
+        scores = [own, baselines.one_ability, *(fit.scores for fit in others)]
+        _, general, *weights = stacking_weights(scores, _MOST_PARTNERS)
+        draws = Effort.of(answers).saved_draws // 2
+        partners = [
+            Partner(weight, fit.model.describe(fit.posterior, answers, draws))
+            for weight, fit in zip(weights, others, strict=True)
+            if weight > _LEAST_WEIGHT
+        ]
+        if general > _LEAST_WEIGHT and own is not baselines.one_ability:
+            partners.append(Partner(general, baselines.description()))
+        return replace(self, partners=tuple(partners))
+
+    def of_items(self, items: Ints) -> Self:
+        """Return the same, with the items in another order."""
+        return replace(
+            self,
+            q=self.q[items],
+            probability=self.probability[items],
+            certainty=self.certainty[items],
+            description=self.description.of_items(items),
+            partners=tuple(Partner(w, each.of_items(items)) for w, each in self.partners),
+            item_part=None if self.item_part is None else self.item_part[items],
+        )
+
+    def within_parts(self, item_part: Ints, fewest_items: int) -> Self:
+        """Give each part skills of its own, since no answer links it to another; drop thin ones."""
+        in_part = np.eye(item_part.max() + 1, dtype=np.int8)[item_part]
+        part, source = np.nonzero(in_part.T.astype(int) @ self.q >= fewest_items)
+        if not len(source) or (not item_part.any() and len(source) == self.q.shape[1]):
+            return self
+        own, whole, same = in_part[:, part], self.description, part[:, None] == part
+        between = np.ix_(source, source)
+        description = replace(
+            whole,
+            loadings=None if whole.loadings is None else whole.loadings[:, source] * own,
+            correlations=np.where(same, whole.correlations[between], np.nan),
+            links=None if whole.links is None else whole.links[between] * same,
+        )
+        return replace(
+            self,
+            q=self.q[:, source] * own,
+            probability=self.probability[:, source] * own,
+            description=description,
+            item_part=item_part,
+            skill_source=source,
+        )
+
+    def saved(self) -> tuple[str, Mapping[str, Any]]:
+        """Return the scorer's name and its parameters."""
+        if not self.partners and self.item_part is None:
+            return self.description.scorer, self.description.parameters
+        own = Partner(max(1 - sum(each.weight for each in self.partners), 0), self.description)
+        item_part = np.zeros(len(self.q), int) if self.item_part is None else self.item_part
+        source = np.arange(self.q.shape[1]) if self.skill_source is None else self.skill_source
+        return "ensemble", {
+            "members": [
+                {"scorer": each.scorer, "skills": each.skills, "parameters": dict(each.parameters)}
+                for _, each in (own, *self.partners)
+            ],
+            "weights": np.round([each.weight for each in (own, *self.partners)], 4),
+            "item_part": item_part,
+            "skill_part": item_part[self.q.argmax(axis=0)],
+            "skill_source": source,
+        }
+
+
+def unlinked_parts(responses: Responses) -> Ints:
+    """Number each item's part, where no student answered items of two. Unseen items join part 0."""
+    students, items = len(responses.students), len(responses.items)
+    # Linking each answer to one other of its student's is enough to join all of them.
+    anchor = np.zeros(students, dtype=np.int32)
+    anchor[responses.student] = responses.item
+    places = responses.item, anchor[responses.student]
+    links = sparse.coo_array((np.ones(len(responses.item), dtype=bool), places), (items, items))
+    labels, seen = connected_components(links, directed=False)[1], responses.answers_per_item() > 0
+    return np.where(seen, np.searchsorted(np.unique(labels[seen]), labels), 0)

@@ -1,0 +1,113 @@
+"""The race among explanations: each gets a short trial, and the hopeful half ever longer laps."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+from skillmine.core import progress
+from skillmine.core.parallel import parallel_map
+from skillmine.models.protocol import SkillModel
+from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import Chain, Run, Stretch, run_chain
+from skillmine.selection.fits import Fit, best_first
+
+Key = TypeVar("Key")
+HOPELESS = 5.0  # standard errors behind after a trial, which longer runs do not make up
+_UNSETTLED = 0.25  # the mean gap between chains' chances for an item's row
+_LEVELS_PACE = 0.6  # with students' levels integrated out, a chain needs fewer sweeps
+
+
+class Effort(NamedTuple):
+    """How much to sample. More answers make each sweep dearer and the posterior sharper."""
+
+    trial: int  # sweeps for each start
+    lap: int  # sweeps kept from each chain in the first lap; each further lap doubles them
+    laps: int
+    spare_starts: int  # for each explanation that runs a lap
+    chains: int  # of the chosen explanation
+    final: int
+    saved_draws: int
+
+    @classmethod
+    def of(cls, answers: Answers) -> Self:
+        if answers.count > 1_000_000:
+            return cls(trial=20, lap=12, laps=1, spare_starts=0, chains=2, final=24, saved_draws=10)
+        if answers.count > 100_000:
+            return cls(trial=30, lap=40, laps=1, spare_starts=2, chains=2, final=90, saved_draws=18)
+        if answers.count > 15_000:
+            return cls(
+                trial=40, lap=50, laps=2, spare_starts=2, chains=4, final=150, saved_draws=36
+            )
+        return cls(trial=50, lap=70, laps=2, spare_starts=2, chains=4, final=300, saved_draws=48)
+
+
+class Entry(NamedTuple):
+    model: SkillModel
+    chains: Sequence[Chain[Any]]
+
+
+class Race(Generic[Key]):
+    """Keeps the best fit of each explanation. The entrants of a step all run side by side."""
+
+    def __init__(self, answers: Answers):
+        self.answers, self.effort = answers, Effort.of(answers)
+        self.fits: dict[Key, Fit] = {}
+        self.lapped: set[Key] = set()
+
+    def enter(self, entries: Mapping[Key, Entry], chains: int = 2) -> None:
+        """Give new chains a trial, and keep the best of them and of any that ran before."""
+        kept = self.effort.trial // 3
+        for key, runs in self._run(entries, self.effort.trial - kept, kept).items():
+            earlier = self.fits[key].runs if key in self.fits else ()
+            self.fits[key] = Fit.of(entries[key].model, best_first([*earlier, *runs])[:chains])
+
+    def restart(self, key: Key, change: Callable[[Chain[Any]], Chain[Any]]) -> None:
+        """Have an explanation's next lap start from changed chains."""
+        fit = self.fits[key]
+        runs = tuple(replace(run, chain=change(run.chain)) for run in fit.runs)
+        self.fits[key] = replace(fit, runs=runs)
+
+    def lap(self, keys: Iterable[Key], doublings: int = 0) -> None:
+        """Run these for the length of a first lap, doubled so many times."""
+        keys = list(keys)
+        self._continue(keys, self.effort.trial // 3, self.effort.lap << doublings)
+        self.lapped.update(keys)
+
+    def settle(self, key: Key, starts: Callable[[int], Entry]) -> tuple[Fit, bool]:
+        """Add fresh chains to the winner and run them all; say whether they came to agree."""
+        effort = self.effort
+        for _ in range(2):
+            if (missing := effort.chains - len(self.fits[key].runs)) > 0:
+                self.enter({key: starts(missing + effort.spare_starts)}, effort.chains)
+            self._continue([key], effort.final // 6, effort.final)
+            fit = self.fits[key]
+            # An optimum that only one chain reached may not be the best there is.
+            if not (climbing := fit.is_climbing()) and len(fit.runs) > 1:
+                break
+            progress.announce("Sampling for longer, since the chains have not settled")
+        return fit, not climbing and bool(fit.posterior.disagreement.mean() < _UNSETTLED)
+
+    def _continue(self, keys: list[Key], warm_up: int, kept: int) -> None:
+        fits = {key: self.fits[key] for key in keys}
+        entries = {key: Entry(f.model, [run.chain for run in f.runs]) for key, f in fits.items()}
+        for key, runs in self._run(entries, warm_up, kept).items():
+            self.fits[key] = Fit.of(entries[key].model, runs)
+
+    def _run(
+        self, entries: Mapping[Key, Entry], warm_up: int, kept: int
+    ) -> dict[Key, list[Run[Any]]]:
+        stretches = []
+        for model, chains in entries.values():
+            pace = _LEVELS_PACE if model.has_levels else 1
+            sweeps = round(pace * warm_up), max(round(pace * kept), 6)
+            stretches += [Stretch(chain, *sweeps) for chain in chains]
+        runs = iter(parallel_map(run_chain, self.answers, stretches))
+        return {key: [next(runs) for _ in entry.chains] for key, entry in entries.items()}
+
+
+def fitted(answers: Answers, entry: Entry, doublings: int = 0) -> Fit:
+    """Fit one explanation, with a trial of its starts and a lap for the best."""
+    race: Race[None] = Race(answers)
+    race.enter({None: entry})
+    race.lap([None], doublings)
+    return race.fits[None]

@@ -1,0 +1,1 @@
+"""Tables and text that `discover`, `count`, `check` and `fit` have in common."""

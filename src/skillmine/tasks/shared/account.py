@@ -1,0 +1,192 @@
+"""The account of a test's skills, in tables and in words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import StrEnum, auto
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import thresholds
+from skillmine.core.findings import Findings, Section
+from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase
+from skillmine.core.responses import Responses
+from skillmine.models.scorers import score_students
+from skillmine.selection.account import Account
+from skillmine.selection.baselines import Baselines
+
+_MOST_SHOWN = 25
+# Items this close, and side by side in the test, often share a stem or a picture.
+_ONE_QUESTION_COHESION, _ONE_QUESTION_ITEMS = 0.15, 6
+_LEGEND = Note(
+    "skills-legend",
+    "A solid skill would be found again among other students. Reliability is that of a score on "
+    "the skill's questions. Where added value is above 0, that score says more about the skill "
+    "than the total score does.",
+)
+
+
+class Standing(StrEnum):
+    SOLID = auto()
+    TENTATIVE = auto()
+
+
+def with_account(
+    findings: Findings, responses: Responses, account: Account, baselines: Baselines
+) -> Findings:
+    """Add each skill's standing and worth, and each student's general ability."""
+    assert findings.q is not None
+    q = findings.q
+    core = q == 1
+    if findings.q_probability is not None:
+        core &= findings.q_probability >= thresholds.CORE
+    places = [np.flatnonzero(column) for column in q.to_numpy().T]
+    in_a_row = np.array([0 < len(at) == at[-1] - at[0] + 1 if len(at) else False for at in places])
+    small = q.sum().between(2, min(_ONE_QUESTION_ITEMS, len(q) / 3)).to_numpy()
+    columns = {
+        "items": q.sum().to_numpy(),
+        "standing": np.where(account.solid, Standing.SOLID, Standing.TENTATIVE),
+        "reliability": account.reliability,
+        "added_value": account.added_value,
+        "cohesion": account.cohesion,
+        "one_question": small & in_a_row.astype(bool) & (account.cohesion > _ONE_QUESTION_COHESION),
+        "broad_skill": pd.array([n + 1 if n >= 0 else None for n in account.broad], "Int64"),
+        "core_items": [phrase("{items:|; }", items=Item.each(q.index[core[s]])) for s in q],
+    }
+    own = findings.tables.get("skills", pd.DataFrame(index=q.columns.rename("skill")))
+    tables = {**findings.tables, "skills": (skills := own.assign(**columns))}
+    sections = findings.sections
+    if account.verdict != "no-structure":
+        tables["ability"] = _ability(responses, baselines)
+    if account.verdict in ("weak", "clear"):
+        sections = (_section(skills), *sections)
+    statistics = {
+        **findings.statistics,
+        "solid_skills": int(account.solid.sum()),
+        "share_beyond_one_ability": account.share,
+        "excess_over_one_ability": baselines.beyond.excess,
+    }
+    return replace(findings, tables=tables, sections=sections, statistics=statistics)
+
+
+def standing_note(account: Account, skills: pd.Index) -> Note:
+    """Say which skills are solid."""
+    solid, tentative = Skill.each(skills[account.solid]), Skill.each(skills[~account.solid])
+    if not solid:
+        return phrase(
+            "{all:?It is not/None is} solid: other students could group the questions otherwise.",
+            all=tentative,
+        )
+    if not tentative:
+        return phrase(
+            "{all:?It is/All are} solid, and would be found again among other students.", all=solid
+        )
+    return phrase(
+        "Of these, {solid:4} {solid:?is/are} solid, and {tentative:4} {tentative:?is/are} "
+        "tentative.",
+        solid=solid,
+        tentative=tentative,
+    )
+
+
+def worth_note(account: Account) -> Note:
+    """Say how much the skills add to one ability, and whether that matters."""
+    if account.matters:
+        return phrase(
+            "Of all that can be predicted about a student's answers, {share:.0%} takes the skills "
+            "and the rest is general ability.",
+            share=account.share,
+        )
+    return phrase(
+        "But the skills add little: general ability gives {rest:.0%} of all that can be predicted "
+        "about a student's answers, and the total score says nearly as much as they do.",
+        rest=min(1 - account.share, 0.99),
+    )
+
+
+def too_few_advice(students: int) -> Note:
+    return Note(
+        "use-review",
+        "With {students:#student}, use {command}, and {topics} if the questions have topics. It is "
+        "made for one class: it checks each question, and gives each student's expected marks with "
+        "a margin of error.",
+        students=students,
+        command=Command("review"),
+        topics=Option("topics", "FILE"),
+    )
+
+
+def account_advice(account: Account, skills: pd.Index) -> Iterator[Note]:
+    if account.students < thresholds.FEWEST_STUDENTS:
+        yield too_few_advice(account.students)
+    if account.verdict == "no-structure":
+        yield Note(
+            "no-structure",
+            "Do not group, rank or grade students by skill from these answers. Check that the file "
+            "was read as you meant, and that the answer key is right.",
+        )
+    elif account.verdict == "one-ability" or not account.matters:
+        yield Note(
+            "use-total",
+            "Use the total score. These answers say too little about whether a student is stronger "
+            "in one part of the test than in another.",
+        )
+    else:
+        yield from _by_skill(account, skills)
+
+
+def _by_skill(account: Account, skills: pd.Index) -> Iterator[Note]:
+    adding = account.solid & (account.added_value > 0)
+    if adding.any():
+        yield Note(
+            "report-separately",
+            "Report {skills} separately: {skills:?it says/each says} something about a student "
+            "that the total score does not.",
+            skills=Skill.each(skills[adding]),
+        )
+    if (rest := account.solid & ~adding).any():
+        yield Note(
+            "no-subscores",
+            "For {skills}, go by this result's figures, which draw on the whole test. A plain "
+            "score on {skills:?its/their} own questions would say no more than the total does.",
+            skills=Skill.each(skills[rest]),
+        )
+    if not account.solid.all():
+        yield Note(
+            "tentative",
+            "Decide nothing about a student from {skills}. More students, or more questions that "
+            "need {skills:?it/one of them} alone, would settle it.",
+            skills=Skill.each(skills[~account.solid]),
+        )
+
+
+def _ability(responses: Responses, baselines: Baselines) -> pd.DataFrame:
+    scores = score_students(baselines.curves, responses, predict=False)
+    assert scores.levels is not None and scores.level_errors is not None
+    columns = {"level": scores.levels[:, 0], "standard_error": scores.level_errors[:, 0]}
+    return pd.DataFrame(columns, responses.students).round(4)
+
+
+def _section(skills: pd.DataFrame) -> Section:
+    lines = [
+        Note(
+            "broad-skill",
+            "{skills} go together beyond general ability, like parts of one broader skill.",
+            skills=Skill.each(members.index),
+        )
+        for _, members in skills.groupby("broad_skill")
+    ]
+    if len(single := skills.index[skills["one_question"]]):
+        lines.append(
+            Note(
+                "one-question",
+                "The questions of {skills} stand side by side and go together closely, like the "
+                "parts of one question. What they share may be a stem or a format, not a skill.",
+                skills=Skill.each(single),
+            )
+        )
+    rows = skills[:_MOST_SHOWN].reset_index()
+    shown = rows[["skill", "items", "standing"]].rename(columns={"items": "questions"})
+    shown["reliability"] = rows["reliability"].map("{:.2f}".format, "ignore").fillna("")
+    shown["added value"] = rows["added_value"].map("{:+z.2f}".format, "ignore").fillna("")
+    return Section("How far each skill can be trusted", (*lines, _LEGEND), shown)

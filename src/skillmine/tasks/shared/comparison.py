@@ -1,0 +1,64 @@
+"""Explanations side by side, by their leave-one-out scores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core.findings import Role, Section
+from skillmine.core.notes import Note
+from skillmine.models.sampling.chain import LeaveOneOut
+from skillmine.selection.baselines import Baselines
+
+_ERROR = Note(
+    "log-loss", "Error is the log-loss in predicting each answer from all others; lower is better."
+)
+
+
+class Contender(NamedTuple):
+    name: str
+    skills: int
+    scores: LeaveOneOut
+
+
+def comparison_table(
+    baselines: Baselines, contenders: Sequence[Contender], chosen: LeaveOneOut, answers: int
+) -> pd.DataFrame:
+    """Compare by log-loss for each answer, with paired standard errors. The baselines lead."""
+    rows = [
+        Contender("no structure", 0, baselines.no_structure),
+        Contender("one general ability", 1, baselines.one_ability),
+        *contenders,
+    ]
+    best = max((row.scores for row in rows), key=lambda scores: scores.total)
+    return pd.DataFrame(
+        {
+            "model": name,
+            "skills": skills,
+            "log_loss": -scores.total / answers,
+            "behind_best": best.gain_over(scores).value / answers,
+            "standard_error": best.gain_over(scores).standard_error / answers,
+            "chosen": scores is chosen,
+        }
+        for name, skills, scores in rows
+    )
+
+
+def comparison_section(comparison: pd.DataFrame, *notes: Note) -> Section:
+    """Show each model's best count, and the chosen one with its neighbours."""
+    by_model = comparison.groupby("model", sort=False)
+    chosen = comparison["skills"].where(comparison["chosen"]).groupby(comparison["model"])
+    near = (comparison["skills"] - chosen.transform("max")).abs() <= 1
+    rows = comparison[near | (comparison["log_loss"] == by_model["log_loss"].transform("min"))]
+    shown = {
+        "explanation": rows["model"],
+        "skills": rows["skills"],
+        "error": rows["log_loss"].map("{:.4f}".format),
+        "behind the best": [
+            f"{behind:.4f} ± {error:.4f}" if behind else "best"
+            for behind, error in rows[["behind_best", "standard_error"]].to_numpy()
+        ],
+        "": np.where(rows["chosen"], "chosen", ""),
+    }
+    return Section("Explanations compared", (_ERROR, *notes), pd.DataFrame(shown), Role.COMPARISON)
