@@ -22,6 +22,7 @@ RUNS = {
     "count": lambda: skillmine.count(TEST),
     "check": lambda: skillmine.check(TEST, Q, model="binary"),
     "fit": lambda: skillmine.fit(TEST, Q),
+    "review": lambda: skillmine.review(TEST, TEST, topics=Q, group="Class"),
     "learn": lambda: skillmine.learn(LOG, "log/flawed-q.csv"),
     "read": lambda: skillmine.read(TEST),
     "score": lambda: skillmine.score("saved/fit", TEST),

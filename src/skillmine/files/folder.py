@@ -25,6 +25,7 @@ ALWAYS_WRITTEN = {
         ("discover", "demo", "check", "fit", "learn"),
         f"{_REPORT} q.csv mastery.csv items.csv model.json",
     ),
+    "review": f"{_REPORT} mastery.csv items.csv options.csv students.csv skills.csv model.json",
     "count": f"{_REPORT} comparison.csv",
     "read": "responses.csv items.csv",
     "score": "mastery.csv",

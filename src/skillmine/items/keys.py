@@ -13,7 +13,6 @@ from scipy.special import gammaln, logsumexp, ndtr, ndtri, softmax
 
 from skillmine.core import thresholds
 from skillmine.core.arrays import Bools, Floats
-from skillmine.core.responses import Responses
 from skillmine.items.classical import Classical
 from skillmine.items.options import Options, cross_table
 
@@ -67,10 +66,6 @@ def check_keys(classical: Classical) -> KeyCheck:
             likely_key[item] = options.text[options.first[item] + own.argmax()]
     unsound = varies & (1 - chances[:, 0] > thresholds.SURE)
     return KeyCheck(doubt > thresholds.LIKELY, likely_key, unsound)
-
-
-def looks_miskeyed(responses: Responses) -> Bools:
-    return check_keys(Classical.of(responses)).miskeyed
 
 
 def _counts(classical: Classical, options: Options) -> tuple[Floats, Floats, Floats]:
