@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -40,6 +40,14 @@ class Description:
         )
 
 
+class Rereading(NamedTuple):
+    """Another form of a model, with the rows that it starts from."""
+
+    model: "SkillModel"
+    rows: Ints
+    skills: int
+
+
 class SkillModel(Protocol):
     @property
     def name(self) -> str:
@@ -68,6 +76,12 @@ class SkillModel(Protocol):
         self, answers: Answers, rows: Ints, prior: RowPrior, rng: np.random.Generator, turn: int = 0
     ) -> Chain[Any]:
         """Return a chain that starts from `rows`. A model's ways of starting take `turn`s."""
+
+    def rereading(self, answers: Answers, run: Run[Any]) -> Rereading | None:
+        """Return another explanation that a run points to, and that its chain cannot reach."""
+
+    def freedom(self, run: Run[Any], q: Ints) -> float:
+        """Return how complex a fit is, in skills."""
 
     def describe(self, posterior: Posterior, answers: Answers, draws: int) -> Description:
         """Sum a posterior up, saving at most so many draws."""

@@ -28,12 +28,11 @@ class Choice:
         self._covariance = np.atleast_2d(np.cov(scores, ddof=0)) * scores.shape[1]
         variances = self._covariance.diagonal()
         self._errors = np.sqrt((variances + variances[:, None] - 2 * self._covariance).clip(0))
-        self._groups = np.array([_groups(fit) for fit in fits])
+        self._groups = np.array([fit.model.freedom(fit.runs[0], fit.posterior.q) for fit in fits])
         certainty = np.array([fit.posterior.certainty.mean() for fit in fits])
-        self._plainness = (
-            certainty / 2 - self._groups - 2 * (expected - np.ceil(self._groups)).clip(0)
-        )
-        fewest = np.array([fit.posterior.q.sum(axis=0).min() for fit in fits])
+        self._skills = np.array([fit.skills + fit.model.needs_no_skill for fit in fits])
+        self._plainness = certainty / 2 - self._groups - 2 * (expected - self._skills).clip(0)
+        fewest = np.array([fit.items_by_skill().min() for fit in fits])
         self._eligible = np.ones(len(fits), dtype=bool)
         for least, loss in ((ITEMS_PER_SKILL, np.inf), (ITEMS_PER_GROUP, _PAIRS_MATTER)):
             if (enough := fewest >= least).any():
@@ -60,21 +59,13 @@ class Choice:
 
     def _choose(self, gains: Floats) -> Ints:
         """Return the fit chosen under each row of gains."""
-        extra = (1 - self._groups[:, None] / self._groups).clip(0)
-        margins = np.maximum(
-            np.where(extra > 0, 1, CONVINCING) * self._errors,
-            _PRICE * gains[:, None].clip(0) * extra,
-        )
+        extra = (1 - self._skills[:, None] / self._skills).clip(0)
+        errors = np.where(self._groups[:, None] < self._groups, 1, CONVINCING) * self._errors
+        margins = np.maximum(errors, _PRICE * gains[:, None].clip(0) * extra)
         beaten = (gains[:, None] - gains[..., None] > margins)[..., self._eligible].any(axis=2)
         return np.asarray(
             np.where(self._eligible & ~beaten, self._plainness, -np.inf).argmax(axis=1)
         )
-
-
-def _groups(fit: Fit) -> float:
-    """Items with no skill are a group too, but where they are most, that is the plainer story."""
-    without = (fit.posterior.q.sum(axis=1) == 0).mean()
-    return fit.skills + fit.model.needs_no_skill * (0.5 if without > 0.5 else 1)
 
 
 def stacking_weights(scores: Sequence[LeaveOneOut], most: int) -> Floats:

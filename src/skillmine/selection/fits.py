@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skillmine.core.arrays import Ints
 from skillmine.core.gain import Gain, paired_gain
 from skillmine.models.protocol import SkillModel
 from skillmine.models.sampling.chain import LeaveOneOut, Run
@@ -39,6 +40,10 @@ class Fit:
     def posterior(self) -> Posterior:
         """The draws of Q, with the chains' skills matched to one another."""
         return Posterior.of(self.runs)
+
+    def items_by_skill(self) -> Ints:
+        """Count the items that need each skill, if only as a prerequisite of their own."""
+        return self.runs[0].chain.implied(self.posterior.orders[0], self.posterior.q).sum(axis=0)
 
     def gain_over(self, other: "Fit") -> Gain:
         return self.scores.gain_over(other.scores)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from skillmine.core import progress
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Floats, Ints
 from skillmine.core.responses import Responses
 from skillmine.core.thresholds import ITEMS_PER_SKILL
 from skillmine.core.words import counted, listed
@@ -38,6 +38,7 @@ class Search:
         self.answers, self.baselines, self.rng = answers, baselines, rng
         self.race: Race[Key] = Race(answers)
         self._started: Counter[Key] = Counter()
+        self._reread_rows: dict[Key, Ints] = {}
 
     @cached_property
     def factors(self) -> Factors:
@@ -64,6 +65,7 @@ class Search:
         for lap in range(self.race.effort.laps):
             while not skills and (untried := self._neighbours()):
                 self._enter(untried)
+            self._reread(skills)
             field = self._field(_FIELD >> lap)
             if also_try and (fits := [f for f in self.race.fits.values() if f.skills == also_try]):
                 field = list(dict.fromkeys([*field, _key(best_of(fits))]))
@@ -107,7 +109,8 @@ class Search:
     def _hopeful(self) -> list[SkillModel]:
         fits = list(self.race.fits.values())
         leader = best_of(fits)
-        return list(dict.fromkeys(fit.model for fit in fits if not leader.beats(fit, HOPELESS)))
+        own = [fit for fit in fits if _key(fit) not in self._reread_rows]
+        return list(dict.fromkeys(fit.model for fit in own if not leader.beats(fit, HOPELESS)))
 
     def _neighbours(self) -> list[Key]:
         """Return the counts that each hopeful model's preferred one has yet to meet."""
@@ -122,6 +125,16 @@ class Search:
             untried += [(model, count) for count in counts if (model, count) not in self.race.fits]
         return untried
 
+    def _reread(self, skills: int | None) -> None:
+        """Enter whatever other explanations the best fits of each model point to."""
+        for model in self._hopeful():
+            fits = [fit for fit in self.race.fits.values() if fit.model == model]
+            for fit in sorted(fits, key=lambda fit: -fit.scores.total)[:2]:
+                other = model.rereading(self.answers, fit.runs[0])
+                if other and other.skills == (skills or other.skills):
+                    self._reread_rows.setdefault((other.model, other.skills), other.rows)
+        self._enter(list(self._reread_rows))
+
     def _field(self, size: int) -> list[Key]:
         """Return the explanations likeliest to be chosen, and the one that predicts best."""
         fits = list(self.race.fits.values())
@@ -132,6 +145,12 @@ class Search:
     def _entry(self, key: Key, starts: int) -> Entry:
         """Starts stray further as they go, and every other one borrows from a neighbouring fit."""
         model, skills = key
+        if key in self._reread_rows:
+            priors = [model.prior(self.answers.varies, skills) for _ in range(starts)]
+            rows = self._reread_rows[key] & priors[0].allowed
+            return Entry(
+                model, [model.start(self.answers, rows, p, self.rng.spawn(1)[0]) for p in priors]
+            )
         groups = skills + model.needs_no_skill
         others = [fit for other, fit in self.race.fits.items() if other != key]
         near = [fit for fit in others if abs(fit.skills + fit.model.needs_no_skill - groups) <= 1]

@@ -10,10 +10,10 @@ from skillmine.core import progress
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.parallel import in_shards
 from skillmine.models.binary import kernels
-from skillmine.models.binary.profiles import Profiles
+from skillmine.models.binary.profiles import Profiles, ancestors
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import UNSCORED, Chain, Sweeper
-from skillmine.models.sampling.rows import RowPrior
+from skillmine.models.sampling.rows import RowPrior, to_cells
 
 _RULE_WEIGHTS = np.array([1.0, 0.6, 1.0, 0.4])
 _POPULATION_EVERY, _LEARN_EVERY = 2, 4
@@ -125,6 +125,22 @@ class BinaryChain(Chain[BinaryDraw]):
         log_posterior += _SHAPE_LOG_PRIOR - len(rates) * betaln(*_SHAPES.T)
         a, b = _SHAPES[np.argmax(log_posterior + self.rng.gumbel(size=len(_SHAPES)))]
         return int(a), int(b)
+
+    def shown_rows(self) -> Ints:
+        """Where an item needs all its skills, answers cannot show whether it needs their
+        prerequisites too. Unless a person gave the rows, the shorter form stands for both.
+        """
+        parents = self.population.parents
+        if not parents.any() or self.prior.is_given:
+            return self.rows
+        implied = np.bitwise_or.reduce(
+            to_cells(self.rows, self.skills) * ancestors(parents), axis=1
+        )
+        return np.where(self.rules == kernels.NEEDS_ALL, self.rows & ~implied, self.rows)
+
+    def implied(self, order: Ints, q: Ints) -> Ints:
+        before = to_cells(ancestors(self.population.parents), self.skills)[np.ix_(order, order)]
+        return np.minimum(q + q.astype(int) @ before, 1)
 
     def draw(self) -> BinaryDraw:
         return BinaryDraw(self.rows.copy(), self.rules.copy(), self.rates.copy(), self.population)

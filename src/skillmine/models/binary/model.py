@@ -1,7 +1,7 @@
 """The model of skills that are mastered or not."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,21 +10,33 @@ from skillmine.core.marks import MarkScale
 from skillmine.core.rules import Rule
 from skillmine.models.binary.chain import BinaryChain, BinaryDraw
 from skillmine.models.binary.evidence import mastery_evidence
-from skillmine.models.binary.profiles import ancestors
-from skillmine.models.protocol import Description
+from skillmine.models.binary.profiles import ancestors, direct
+from skillmine.models.binary.ladders import ladder_of
+from skillmine.models.binary.kernels import add_expected_shares
+from skillmine.models.protocol import Description, Rereading
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Run
 from skillmine.models.sampling.evidence import RowEvidence
 from skillmine.models.sampling.posterior import Posterior, reordered
-from skillmine.models.sampling.rows import SIZE_WEIGHTS, RowPrior, to_cells, to_masks
+from skillmine.models.sampling.rows import (
+    MOST_SKILLS,
+    WIDEST_FOUND_ROW,
+    SIZE_WEIGHTS,
+    RowPrior,
+    to_cells,
+    to_masks,
+)
 
 RULES = (Rule.NEEDS_ALL, Rule.NEEDS_ANY, Rule.ADDS_UP, Rule.MIXED)  # as the kernels number them
+_MOST_REREAD = 3_000  # students, and items
 _COMBINATION_SKILLS, _COMBINATION_ANSWERS = range(3, 9), 200_000  # where a random start can work
 
 
 @dataclass(frozen=True)
 class BinaryModel:
     rule: Rule | None = None  # binds every item
+    parents: tuple[int, ...] | None = None  # masks of the prerequisites to start from
+    learns_links: bool = False  # as it always does where a person gave the rows
 
     name = "binary"
     nature = "each mastered or not"
@@ -38,7 +50,35 @@ class BinaryModel:
     ) -> BinaryChain:
         small = prior.skills in _COMBINATION_SKILLS and answers.count < _COMBINATION_ANSWERS
         rule = RULES.index(self.rule) if self.rule else None
-        return BinaryChain(answers, rows, prior, rng, rule, on_combinations=small and turn % 2 == 1)
+        parents = np.array(self.parents or [0] * prior.skills)
+        learns = self.learns_links or (prior.is_given and self.parents is None)
+        return BinaryChain(
+            answers, rows, prior, rng, rule, parents, learns, small and turn % 2 == 1
+        )
+
+    def rereading(self, answers: Answers, run: Run[BinaryDraw]) -> Rereading | None:
+        """Offer the same students' answers in terms of skills that build on one another."""
+        assert isinstance(run.chain, BinaryChain)
+        if self.parents or answers.items > _MOST_REREAD:
+            return None
+        profiles, draw = run.chain.profiles, run.chain.draw()
+        profiles = profiles[:: 1 + len(profiles) // _MOST_REREAD]
+        shares = np.zeros((answers.items, len(profiles)), dtype=np.float32)
+        add_expected_shares(profiles, draw.rows, answers.scale.expected_shares(draw.rates), shares)
+        lowest, highest = end_shares(answers.scale, draw).T
+        ladder = ladder_of((shares.T - lowest) / np.maximum(highest - lowest, 1e-6))
+        if ladder is None or len(ladder[1]) > min(2 * run.chain.skills, MOST_SKILLS):
+            return None
+        q, parents = ladder[0], tuple(direct(to_masks(ladder[1].T)).tolist())
+        q &= q.cumsum(axis=1) <= WIDEST_FOUND_ROW
+        return Rereading(
+            replace(self, parents=parents, learns_links=True), to_masks(q), len(parents)
+        )
+
+    def freedom(self, run: Run[BinaryDraw], q: Ints) -> float:
+        """Each prerequisite rules out profiles, which is worth about half a skill."""
+        links = np.median([np.bitwise_count(draw.population.parents).sum() for draw in run.draws])
+        return q.shape[1] - min(float(links), q.shape[1] - 1) / 2
 
     def describe(self, posterior: Posterior, answers: Answers, draws: int) -> Description:
         every: Sequence[BinaryDraw]

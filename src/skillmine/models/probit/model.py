@@ -39,6 +39,14 @@ class LevelModel:
     ) -> ProbitChain:
         return (BifactorChain if self.has_general else ContinuousChain)(answers, rows, prior, rng)
 
+    def rereading(self, answers: Answers, run: Run[ProbitDraw]) -> None:
+        return None
+
+    def freedom(self, run: Run[ProbitDraw], q: Ints) -> float:
+        """Items with no skill are a group too, but where they are most, that is the plainer story."""
+        without = (q.sum(axis=1) == 0).mean()
+        return q.shape[1] + self.needs_no_skill * (0.5 if without > 0.5 else 1)
+
     def describe(self, posterior: Posterior, answers: Answers, draws: int) -> Description:
         """Each run is saved as its mean parameters; averaging across runs would blur them."""
         means = [ProbitDraw.mean(run.draws) for run in posterior.runs]

@@ -38,6 +38,14 @@ class Chain(ABC, Generic[Draw]):
     def resume(self, answers: Answers) -> Sweeper:
         """Make ready to sweep over these answers."""
 
+    def shown_rows(self) -> Ints:
+        """Return the rows in the form that is reported, where several forms are equivalent."""
+        return self.rows
+
+    def implied(self, order: Ints, q: Ints) -> Ints:
+        """Add to `q`, over the skills in this order, whatever its cells require in turn."""
+        return q
+
     @abstractmethod
     def draw(self) -> Draw:
         """Return a copy of the parameters."""
@@ -96,7 +104,7 @@ def run_chain(answers: Answers, stretch: Stretch) -> Run[Any]:
     for number in range(2 * half):
         progress.checkpoint()
         sweep(inverse_chance[number // half])
-        rows[number] = chain.rows
+        rows[number] = chain.shown_rows()
         if number % max(1, stretch.kept // _DRAWS) == 0:
             draws.append(chain.draw())
     whole = _scores(answers, inverse_chance.sum(axis=0), 2 * half)

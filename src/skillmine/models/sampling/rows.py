@@ -7,7 +7,7 @@ the chance of drawing that pool from it makes this an exact Gibbs step.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import comb
@@ -45,6 +45,8 @@ class RowPrior:
     allowed: Ints  # (items,) masks of the cells that may be 1
     varies: Bools  # (items,) an item whose answers are all alike can show no skill
     evenness: float | None = None  # the Dirichlet weight of each skill's share of the items
+
+    is_given: ClassVar[bool] = False  # whether it rests on a person's Q
 
     def __post_init__(self) -> None:
         self.skills = self.cell_log_odds.shape[1]
@@ -97,6 +99,8 @@ def _subsets(skills: int, size: int) -> tuple[Ints, Ints, Floats]:
 
 class FixedRows(RowPrior):
     """Every cell is held as given."""
+
+    is_given = True
 
     @classmethod
     def of(cls, q: Ints, varies: Bools) -> Self:

@@ -20,6 +20,7 @@ class CopyPrior(RowPrior):
     tell whether an item needs a third skill.
     """
 
+    is_given = True
     expert: Ints = field(
         kw_only=True
     )  # (items, skills) the person's cells; -1 where they gave none
