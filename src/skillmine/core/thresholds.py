@@ -29,4 +29,7 @@ FEWEST_TO_TELL = 15  # students on a typical item, to look for more than one abi
 STANDARD = 0.7  # the share of a topic's marks to reach, unless the teacher sets another
 RELIABLE = 0.7  # of the students' figures on a topic, for it to be solid
 SOLID_SHARE = 2 / 3  # of the skills, for a clear verdict
-WORTHWHILE_SHARE = 0.1  # of all that skills predict, that one ability must miss for them to matter
+
+# Of all that a test's skills predict, the share that one ability does not
+WORTHWHILE_SHARE = 0.1  # the skills matter
+STRONG_SHARE = 0.25

@@ -56,17 +56,23 @@ class Account:
         residuals = _residuals(responses)
         bonds = _Pairs.of(residuals, cells)
         strength = bonds.excess_over(_Pairs.of(residuals, np.ones((len(q), 1), np.float32)))
-        if searched:  # any search finds some set of as many items that goes together by chance
-            sets = gammaln(len(q) + 1) - gammaln(items + 1) - gammaln(len(q) - items + 1)
-            strength = np.sqrt((strength.clip(0) ** 2 - 2 * sets).clip(0))
+        share = baselines.share_beyond(scores)
+        if searched:
+            # Any search finds some set of as many items that goes together by chance. Where the
+            # skills are strong, the model has already paid that toll for the items it is sure of.
+            toll = gammaln(len(q) + 1) - gammaln(items + 1) - gammaln(len(q) - items + 1)
+            if probability is not None and share > thresholds.STRONG_SHARE:
+                toll *= (q * (probability < thresholds.SURE)).sum(axis=0) / np.maximum(items, 1)
+            strength = np.sqrt((strength.clip(0) ** 2 - 2 * toll).clip(0))
         core = q if probability is None else q * (probability >= thresholds.CORE)
         solid = (
             (strength > thresholds.SOLID)
+            & (baselines.students >= thresholds.FEWEST_STUDENTS)
             & (bonds.mean > _ordinary_bond(residuals, cells, rng))
             & (core.sum(axis=0) >= np.maximum(thresholds.ITEMS_PER_SKILL, items / 2))
         )
         reliability, from_total = _subscores(responses, cells)
-        added_value, share = reliability - from_total, baselines.share_beyond(scores)
+        added_value = reliability - from_total
         matters = share >= thresholds.WORTHWHILE_SHARE or bool((solid & (added_value > 0)).any())
         evidence = replace(baselines.evidence(scores), skills=q.shape[1], solid=int(solid.sum()))
         if q.shape[1] == 1 and items[0] > _NEARLY_ALL * len(q):  # that skill is general ability

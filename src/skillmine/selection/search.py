@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from skillmine.core.thresholds import ITEMS_PER_SKILL
 from skillmine.core.words import counted, listed
 from skillmine.models.protocol import SkillModel
 from skillmine.models.sampling.answers import Answers
+from skillmine.models.sampling.chain import Chain
 from skillmine.models.sampling.posterior import reordered
-from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_FOUND_ROW, to_cells
+from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_FOUND_ROW, to_cells, to_masks
 from skillmine.selection.baselines import Baselines
 from skillmine.selection.choice import Choice
 from skillmine.selection.fits import Fit, best_of
-from skillmine.selection.race import HOPELESS, Entry, Race
+from skillmine.selection.race import HOPELESS, Entry, Race, fitted
 from skillmine.selection.starts import Factors, resized, to_rows
 
 Key = tuple[SkillModel, int]
@@ -65,6 +67,7 @@ class Search:
         for lap in range(self.race.effort.laps):
             while not skills and (untried := self._neighbours()):
                 self._enter(untried)
+            self._prune(skills)
             self._reread(skills)
             field = self._field(_FIELD >> lap)
             if also_try and (fits := [f for f in self.race.fits.values() if f.skills == also_try]):
@@ -125,6 +128,27 @@ class Search:
             untried += [(model, count) for count in counts if (model, count) not in self.race.fits]
         return untried
 
+    def _prune(self, skills: int | None) -> None:
+        """Refit the leaders with a skill fewer: a spare one can lead a chain past a trap."""
+        fits = [fit for fit in self.race.fits.values() if _key(fit) not in self._reread_rows]
+        if not self.race.effort.spare_starts:
+            return
+        leaders = [best_of(fits), self._choice(fits).chosen]
+        if skills:
+            model = leaders[0].model
+            if model.has_levels or skills >= most_skills(self.answers):
+                return
+            leaders = [fitted(self.answers, self._entry((model, skills + 1), 2))]
+        entries = {}
+        for fit in dict.fromkeys(leaders):
+            if (fewer := fit.skills - 1) >= (skills or self._count(fit.model, 2)):
+                by_use = np.argsort(fit.posterior.probability.sum(axis=0), kind="stable")
+                q = fit.posterior.q
+                starts = [to_masks(np.delete(q, dropped, axis=1)) for dropped in by_use[:2]]
+                chains = [self._chain((fit.model, fewer), rows) for rows in starts]
+                entries[fit.model, fewer] = Entry(fit.model, chains)
+        self.race.enter(entries)
+
     def _reread(self, skills: int | None) -> None:
         """Enter whatever other explanations the best fits of each model point to."""
         for model in self._hopeful():
@@ -146,28 +170,26 @@ class Search:
         """Starts stray further as they go, and every other one borrows from a neighbouring fit."""
         model, skills = key
         if key in self._reread_rows:
-            priors = [model.prior(self.answers.varies, skills) for _ in range(starts)]
-            rows = self._reread_rows[key] & priors[0].allowed
-            return Entry(
-                model, [model.start(self.answers, rows, p, self.rng.spawn(1)[0]) for p in priors]
-            )
+            return Entry(model, [self._chain(key, self._reread_rows[key]) for _ in range(starts)])
         groups = skills + model.needs_no_skill
         others = [fit for other, fit in self.race.fits.items() if other != key]
         near = [fit for fit in others if abs(fit.skills + fit.model.needs_no_skill - groups) <= 1]
         chains = []
         for turn in range(self._started[key], self._started[key] + starts):
-            prior = model.prior(self.answers.varies, skills)
             affinity = self.factors.affinity(groups, self.rng, min(turn / 2, 1.5))
             if near and turn % 2 == 0:
                 affinity = resized(_groups_of(best_of(near)), affinity)
-            rows = to_rows(affinity, prior.widest)
+            rows = to_rows(affinity, model.prior(self.answers.varies, skills).widest)
             if groups > skills:  # a group, the largest first, is left to general ability
                 by_size = np.argsort(-to_cells(rows, groups).sum(axis=0), kind="stable")
                 rows = reordered(rows, np.delete(by_size, turn // 2 % groups))
-            rng = self.rng.spawn(1)[0]
-            chains.append(model.start(self.answers, rows & prior.allowed, prior, rng, turn))
+            chains.append(self._chain(key, rows, turn))
         self._started[key] += starts
         return Entry(model, chains)
+
+    def _chain(self, key: Key, rows: Ints, turn: int = 0) -> Chain[Any]:
+        model, prior = key[0], key[0].prior(self.answers.varies, key[1])
+        return model.start(self.answers, rows & prior.allowed, prior, self.rng.spawn(1)[0], turn)
 
     def _screened(
         self, responses: Responses, models: Sequence[SkillModel], skills: int

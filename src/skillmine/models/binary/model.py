@@ -10,9 +10,9 @@ from skillmine.core.marks import MarkScale
 from skillmine.core.rules import Rule
 from skillmine.models.binary.chain import BinaryChain, BinaryDraw
 from skillmine.models.binary.evidence import mastery_evidence
-from skillmine.models.binary.profiles import ancestors, direct
-from skillmine.models.binary.ladders import ladder_of
 from skillmine.models.binary.kernels import add_expected_shares
+from skillmine.models.binary.ladders import ladder_of
+from skillmine.models.binary.profiles import ancestors, direct
 from skillmine.models.protocol import Description, Rereading
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Run
@@ -20,8 +20,8 @@ from skillmine.models.sampling.evidence import RowEvidence
 from skillmine.models.sampling.posterior import Posterior, reordered
 from skillmine.models.sampling.rows import (
     MOST_SKILLS,
-    WIDEST_FOUND_ROW,
     SIZE_WEIGHTS,
+    WIDEST_FOUND_ROW,
     RowPrior,
     to_cells,
     to_masks,
