@@ -28,38 +28,54 @@ function sortByHeadings(table, afterSorting) {
   const words = new Intl.Collator(undefined, { numeric: true });
   headings.forEach((heading, column) => {
     const number = (text) => parseFloat(text.replaceAll(",", ""));
-    const compare = heading.classList.contains("n") ? (a, b) => number(a) - number(b) : words.compare;
-    heading.replaceChildren(button(heading.textContent, () => {
-      const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      for (const other of headings) other.removeAttribute("aria-sort");
-      heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-      const rows = [...table.tBodies[0].rows].map((row) => [row.cells[column].textContent, row]);
-      rows.sort(([a], [b]) => (a && b ? sign * compare(a, b) : !a - !b)); // blanks go last
-      table.tBodies[0].replaceChildren(...rows.map(([, row]) => row));
-      afterSorting();
-    }));
+    const compare = heading.classList.contains("n")
+      ? (a, b) => number(a) - number(b)
+      : words.compare;
+    heading.replaceChildren(
+      button(heading.textContent, () => {
+        const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+        for (const other of headings) other.removeAttribute("aria-sort");
+        heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+        const rows = [...table.tBodies[0].rows].map((row) => [row.cells[column].textContent, row]);
+        rows.sort(([a], [b]) => (a && b ? sign * compare(a, b) : !a - !b)); // blanks go last
+        table.tBodies[0].replaceChildren(...rows.map(([, row]) => row));
+        afterSorting();
+      }),
+    );
   });
 }
 
 // Returns the table's row of tools, and a function that gives the rows matching the search.
 function makeSearchable(table) {
   const rows = () => [...table.tBodies[0].rows];
-  const textOf = (row) => [...row.cells].filter((cell) => cell.matches("th, td:not(.n)"))
-    .slice(0, row.cells[0].matches("th") ? 1 : undefined)
-    .map((cell) => cell.textContent).join(" ").toLowerCase();
+  const textOf = (row) =>
+    [...row.cells]
+      .filter((cell) => cell.matches("th, td:not(.n)"))
+      .slice(0, row.cells[0].matches("th") ? 1 : undefined)
+      .map((cell) => cell.textContent)
+      .join(" ")
+      .toLowerCase();
   const texts = new Map(rows().map((row) => [row, textOf(row)]));
   const label = `Search ${table.dataset.search}`;
   const search = element("input", { type: "search", placeholder: label, ariaLabel: label });
   const count = element("p", { className: "note", role: "status" });
-  const more = button("Show all", () => { limit = Infinity; show(); table.parentNode.focus({ preventScroll: true }); });
-  const matching = () => rows().filter((row) => texts.get(row).includes(search.value.trim().toLowerCase()));
+  const more = button("Show all", () => {
+    limit = Infinity;
+    show();
+    table.parentNode.focus({ preventScroll: true });
+  });
+  const matching = () =>
+    rows().filter((row) => texts.get(row).includes(search.value.trim().toLowerCase()));
   let limit = texts.size <= ONE_CLASS ? Infinity : FIRST_ROWS;
 
   function show(most = limit) {
     const found = matching();
     const shown = new Set(found.slice(0, most));
     for (const row of rows()) row.hidden = !shown.has(row);
-    count.textContent = shown.size < texts.size ? `Showing ${shown.size.toLocaleString("en")} of ${texts.size.toLocaleString("en")} rows.` : "";
+    count.textContent =
+      shown.size < texts.size
+        ? `Showing ${shown.size.toLocaleString("en")} of ${texts.size.toLocaleString("en")} rows.`
+        : "";
     more.hidden = shown.size === found.length;
   }
 
@@ -87,20 +103,40 @@ function offerSheets(table, { tools, matching }) {
     page.querySelector("h2").textContent = name.textContent;
     if (answers.textContent === "0") {
       page.querySelector(".total").textContent = "No answers, so there is nothing to report.";
-      page.querySelectorAll("table, .note").forEach((part) => part.remove());
+      for (const part of page.querySelectorAll("table, .note")) part.remove();
       return page;
     }
-    page.querySelector(".total").textContent = `Answers: ${answers.textContent}. Score: ${score.textContent}.`;
+    page.querySelector(".total").textContent =
+      `Answers: ${answers.textContent}. Score: ${score.textContent}.`;
     cells.forEach((cell, skill) => {
       const asked = data.asked[student][skill];
       const missed = data.missed[student].filter((item) => data.needs[item].includes(skill));
-      page.querySelector("tbody").append(element("tr", {},
-        element("td", {}, skills[skill]),
-        element("td", { className: asked ? cell.className : "" },
-          asked && cell.textContent ? `${data.levels[cell.className]} (${cell.textContent})` : "not tested"),
-        element("td", {}, asked ? `${asked - missed.length} of ${asked}` : ""),
-        element("td", {}, element("ul", { className: "chips" },
-          ...missed.map((item) => element("li", {}, data.items[item]))))));
+      page
+        .querySelector("tbody")
+        .append(
+          element(
+            "tr",
+            {},
+            element("td", {}, skills[skill]),
+            element(
+              "td",
+              { className: asked ? cell.className : "" },
+              asked && cell.textContent
+                ? `${data.levels[cell.className]} (${cell.textContent})`
+                : "not tested",
+            ),
+            element("td", {}, asked ? `${asked - missed.length} of ${asked}` : ""),
+            element(
+              "td",
+              {},
+              element(
+                "ul",
+                { className: "chips" },
+                ...missed.map((item) => element("li", {}, data.items[item])),
+              ),
+            ),
+          ),
+        );
     });
     return page;
   }

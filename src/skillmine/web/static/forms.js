@@ -4,13 +4,19 @@
 const POLL_MILLISECONDS = 500;
 
 function showFault(message) {
-  const fault = Object.assign(document.getElementById("fault"), { textContent: message, hidden: false });
+  const fault = Object.assign(document.getElementById("fault"), {
+    textContent: message,
+    hidden: false,
+  });
   fault.scrollIntoView({ block: "nearest" });
 }
 
 function acceptDrops(input) {
   const highlight = (on) => document.body.classList.toggle("dragging", on);
-  addEventListener("dragover", (event) => { event.preventDefault(); highlight(true); });
+  addEventListener("dragover", (event) => {
+    event.preventDefault();
+    highlight(true);
+  });
   addEventListener("dragleave", () => highlight(false));
   addEventListener("drop", (event) => {
     highlight(false);
@@ -18,13 +24,16 @@ function acceptDrops(input) {
     if (onAnotherField) return;
     event.preventDefault();
     const { files } = event.dataTransfer;
-    if (files.length > 1) showFault("Drop one file of answers. The other files have their own fields below.");
+    if (files.length > 1)
+      showFault("Drop one file of answers. The other files have their own fields below.");
     else if (files.length) input.files = files;
   });
 }
 
 function checkSize(event) {
-  const files = [...event.target.querySelectorAll("input[type=file]")].flatMap((input) => [...input.files]);
+  const files = [...event.target.querySelectorAll("input[type=file]")].flatMap((input) => [
+    ...input.files,
+  ]);
   if (files.reduce((sum, file) => sum + file.size, 0) > Number(document.body.dataset.mostBytes)) {
     event.preventDefault();
     showFault(document.body.dataset.tooLarge);
