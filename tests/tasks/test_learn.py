@@ -243,8 +243,8 @@ def test_advice_comes_from_skills_that_can_be_judged():
     q = Q.assign(rare=0)
     q.loc["lone"] = [0, 0, 0, 0, 1]
     result = fitted(pd.concat([SMALL, failed]), q)
-    assert result.mastery["rare"].mean() < 0.3 and "rare" not in noted(result, "reteach")["skills"]
-    assert "rare" in noted(result, "cannot-be-judged")["skills"]
+    naming = [n.kind for n in result.findings.advice if "rare" in n.facts.get("skills", ())]
+    assert result.mastery["rare"].mean() < 0.3 and naming == ["cannot-be-judged"]
 
 
 def test_an_account_that_swamps_the_log_is_named(plain):

@@ -145,7 +145,7 @@ def test_bad_input_leaves_the_student_unchanged(tracer):
         with pytest.raises(InputError):
             student.answer(*answer)
     assert student.state() == state
-    for damage in [{"skills": {"3": [1]}}, {"items": []}, {"overall": {"0": [0, 0, 0, -2]}}]:
+    for damage in [{"skills": {"3": [1]}}, {"items": []}, {"overall": {"0": [0, 0, 99]}}]:
         with pytest.raises(InputError):
             tracer.student(state | damage)
 

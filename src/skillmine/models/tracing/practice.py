@@ -65,12 +65,10 @@ class Practice:
                 rows = practice._rows_of(rows.tolist()) if part == "items" else rows
                 for row, history in zip(rows.tolist(), state[part].values(), strict=True):
                     practice._table[row, : len(history)] = history
-            table = practice._table
-            counts = (
-                table[:, histories.SUCCESSES : histories.RATING],
-                table[:, histories.LAST_TIME :],
+            known = np.array([*range(skills), *practice._rows], np.int64)
+            sound = (
+                np.isfinite(practice._table).all() and np.isfinite(practice.ask(bank, known)).all()
             )
-            sound = np.isfinite(table).all() and all((each >= 0).all() for each in counts)
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
             sound = False
         if not sound:

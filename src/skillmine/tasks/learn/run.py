@@ -137,7 +137,6 @@ def learn(
     attempts = tables.practice_table(responses, fitted)
     curves = learning_curves(fitted)
     skills = skill_table(fitted, curves)
-    struggling = ((mastery < 0.5) & (attempts > 0)).sum() / skills["students"]
     changes = tables.changes_table(outcome, items)
     item_table = tables.items_table(responses, fitted, sample)
     if not (practice := shows_practice(sample, skills)):
@@ -158,7 +157,7 @@ def learn(
             *text.fit_doubts(fitted, skills, item_table, sample, responses.students),
         ),
         advice=(
-            *text.advice(outcome, verdict, skills, struggling, practice=practice),
+            *text.advice(outcome, verdict, skills, practice=practice),
             *flag_notes(item_table),
         ),
         q=final,

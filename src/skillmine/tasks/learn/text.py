@@ -16,9 +16,8 @@ from skillmine.models.afm.search import MOST_ROUNDS
 from skillmine.tasks.learn.comparison import OwnMap
 
 _ENOUGH_TO_FIND_FAULTS = 200  # students
-_MOST_CHANGES, _MOST_TO_RETEACH = 10, 3
+_MOST_CHANGES = 10
 _ONE_VOICE = 0.25  # of the answers, from one student
-_WORTH_RETEACHING = 0.25  # of the students who practised a skill
 _VERDICTS = {
     "no-structure": "This log does not show that a student's earlier answers predict their later "
     "ones, so it gives no ground for ranking students.",
@@ -34,6 +33,12 @@ _FLAGS = {
     CurveFlag.ALREADY_KNOWN: "Already known",
     CurveFlag.TOO_LITTLE_DATA: "Too little data to judge",
     CurveFlag.LEARNT: "Learnt with practice",
+}
+_FLAG_ADVICE = {
+    CurveFlag.STILL_HARD: "Give more practice on {skills:4}: students improve there, but many "
+    "still fail when they stop.",
+    CurveFlag.NO_LEARNING: "Practice shows no gain in {skills:#skill}, of {judged} that can be "
+    "judged. Read the questions of {skills:4}: they may mix several skills, or teach little.",
 }
 _NO_PRACTICE = Note(
     "no-practice",
@@ -72,14 +77,8 @@ def headline(outcome: Recommendation, verdict: Verdict, *, practice: bool) -> No
 
 
 def advice(
-    outcome: Recommendation,
-    verdict: Verdict,
-    skills: pd.DataFrame,
-    struggling: pd.Series,
-    *,
-    practice: bool,
+    outcome: Recommendation, verdict: Verdict, skills: pd.DataFrame, *, practice: bool
 ) -> Iterator[Note]:
-    """`struggling` is, for each skill, the share of its students with a mastery under a half."""
     if not practice:
         yield Note(
             "use-a-test-model",
@@ -96,6 +95,8 @@ def advice(
             read=Command("read"),
         )
         return
+    if verdict != "clear":
+        yield Note(verdict, "Decide nothing about a student from their mastery of one skill alone.")
     if outcome.changed:
         yield Note(
             "review-changes",
@@ -103,25 +104,12 @@ def advice(
             "sense for the questions themselves.",
             changes=len(outcome.steps),
         )
-    judged = skills[skills["can_be_judged"]]
-    if len(flat := judged.index[judged["flag"] == CurveFlag.NO_LEARNING]):
-        yield Note(
-            "no-learning",
-            "Practice shows no gain in {count} of the {judged:#skill} that can be judged. Read "
-            "the questions of {skills:4}: they may mix several skills, or teach little.",
-            count=len(flat),
-            judged=len(judged),
-            skills=Skill.each(judged["answers"][flat].sort_values(ascending=False).index),
-        )
-    worst = struggling[judged.index].nlargest(_MOST_TO_RETEACH)
-    if verdict != "one-ability" and len(worst := worst[worst >= _WORTH_RETEACHING]):
-        yield Note(
-            "reteach",
-            "Go over {skills} again: at least {share:.0%} of those who practised "
-            "{skills:?it/each} are more likely to get its next question wrong than right.",
-            skills=Skill.each(worst.index),
-            share=np.floor(100 * worst.min()) / 100,
-        )
+    judged = skills[skills["can_be_judged"]].sort_values("answers", ascending=False, kind="stable")
+    for flag, template in _FLAG_ADVICE.items():
+        if len(names := judged.index[judged["flag"] == flag]):
+            yield Note(
+                flag.replace(" ", "-"), template, skills=Skill.each(names), judged=len(judged)
+            )
     if len(thin := skills.index[~skills["can_be_judged"]]):
         yield Note(
             "cannot-be-judged",

@@ -1,0 +1,114 @@
+"""Inside a tutor: the next answer beside the peers, a student who is stuck, and one update."""
+
+import json
+import timeit
+
+import numpy as np
+import pandas as pd
+from harness import SHARED, table
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+from tracing import split
+
+import skillmine
+from skillmine.files.answers import read_responses
+from skillmine.models.afm.log import Log
+from skillmine.models.scorers import load_scorer
+from skillmine.models.tracing.baselines import best_lr, bkt, pfa
+from skillmine.models.tracing.evaluation import Calibration, auc
+
+# Log-losses of a regression on decayed histories, and of boosted trees on the same
+RECORDED = {
+    "assistments09": (0.5095, 0.5191),
+    "assistments17-part": (0.5552, 0.5586),
+    "assistments15-part": (0.5322, 0.5291),
+    "spanish-part": (0.3500, 0.3464),
+}
+MODELS = ["BKT", "PFA", "Best-LR", "AFM", "Ours"]
+
+
+def predictions(name):
+    """Return the fitted model, the withheld students' log, and each model's chances for it."""
+    training, withheld, q = split(SHARED / "data" / name)
+    withheld = withheld.sort_values("student", kind="stable")
+    result = skillmine.learn(training, q, search="none", jobs=1)
+    tracer = load_scorer(result.findings.saved_model)
+    afm = tracer.items.afm
+    logs = [
+        Log.of(read_responses(each, attempt="all").on_items(result.q.index))
+        for each in (training, withheld)
+    ]
+    designs = [log.under(afm.skill_map) for log in logs]
+    ours = skillmine.score(result, withheld, predict=False, trace=True, jobs=1).tables["trace"]
+    chances = [each(*designs) for each in (bkt, pfa, best_lr)]
+    return tracer, logs[1], [*chances, expit(afm.logits(designs[1])), ours["predicted"].to_numpy()]
+
+
+def largest_rise(tracer):
+    """For each skill, a new student fails its items 80 times running."""
+    skill_map, rises = tracer.items.afm.skill_map, []
+    for skill in range(skill_map.skills):
+        student = tracer.student()
+        mastery = [student.mastery()]
+        for item in np.resize(np.flatnonzero(skill_map.needing([skill])), 80):
+            student.answer(item, 0)
+            mastery.append(student.mastery())
+        rises.append(np.diff(mastery, axis=0).max())
+    return max(rises)
+
+
+def one_student(tracer, log):
+    student, items = tracer.student(), np.resize(log.item, 1000)
+    for item, share in zip(log.item[:100], log.share[:100], strict=True):
+        student.answer(item, share)
+    state = json.dumps(student.state())
+    peer, row = LogisticRegression().fit(np.eye(64), np.arange(64) % 2), np.zeros((1, 64))
+    calls = {
+        "scikit-learn's `predict_proba` on one row": lambda: peer.predict_proba(row),
+        "Take an answer": lambda: student.answer(0, 1),
+        "Predict one item": lambda: student.predict([0]),
+        "Predict 1,000 items": lambda: student.predict(items),
+        f"Mastery of {len(student.mastery())} skills": student.mastery,
+        f"To JSON ({len(state) / 1000:.0f} kB) and back": lambda: tracer.student(
+            json.loads(json.dumps(student.state()))
+        ),
+    }
+    seconds = pd.Series(
+        {n: min(timeit.repeat(c, number=5, repeat=50)) / 5 for n, c in calls.items()}
+    )
+    return [[n, f"{1000 * s:.3f}", f"{s / seconds.iloc[0]:.1f}"] for n, s in seconds.items()]
+
+
+def main():
+    losses, others, timings = [], [], None
+    for name, recorded in RECORDED.items():
+        tracer, log, chances = predictions(name)
+        loss = [-np.log(np.where(log.share, p, 1 - p).clip(1e-3)).mean() for p in chances]
+        losses.append([name, *(f"{each:.4f}" for each in (*loss[:-1], *recorded, loss[-1]))])
+        cells = [
+            f"{auc(p, log.share):.3f}, {Calibration.of(p, log.share).error:.1%}" for p in chances
+        ]
+        others.append([name, *cells, f"{largest_rise(tracer):z.4f}"])
+        timings = timings or one_student(tracer, log)
+    print(
+        "## The next answer\n\n"
+        "A fifth of each log's students is withheld from `learn --search none`, and each of their "
+        "answers is predicted from their earlier ones. The logs are as prepared by Gervet et al. "
+        "(2020), and have no times. Our settings were chosen once for all four, on other students "
+        "of these same logs. Figures are log-losses. The regression and the trees are *recorded*; "
+        "they use decayed counts of attempts, successes and residuals.\n"
+    )
+    print(table(["Log", *MODELS[:-1], "Rich regression", "Boosted trees", "Ours"], losses))
+    print(
+        "AUC and calibration error on the same answers. The last column is the largest step up in "
+        "any mastery, while a new student fails each skill's items 80 times running.\n"
+    )
+    print(table(["Log", *MODELS, "Rise when stuck"], others))
+    print("One student with 100 answers under the model of assistments09, called from Python.\n")
+    print(table(["Call", "Milliseconds", "Ratio to the first"], timings))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
