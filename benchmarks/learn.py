@@ -207,7 +207,7 @@ def growth():
         "\n### Growth\n\n"
         "The whole command, from a CSV file and a flawed map of 20 skills to every output file. "
         "The search and the comparison use a sample of about a million answers, or of 100 for each "
-        "item if that is more. One fit is of the full model to every answer."
+        "item up to two million. One fit is of the full model to every answer."
     )
     table("Answers", "Items", "One fit, seconds", "Command, seconds", "Peak memory, MB")
     for size in SIZES:

@@ -66,6 +66,16 @@ def count_practice(student: Ints, item: Ints, share: Floats, tags: Ints, skills:
     return Rows(student, item, share, first_entry, skill, practice, pair, pair_student, pair_skill)
 
 
+@kernel
+def first_attempts(student: Ints, item: Ints, items: int) -> Bools:
+    """Sorting the pairs instead would take forty bytes for each answer."""
+    first, last_student = np.empty(len(item), dtype=np.bool_), np.full(items, -1, dtype=np.int32)
+    for row in range(len(item)):
+        first[row] = last_student[item[row]] != student[row]
+        last_student[item[row]] = student[row]
+    return first
+
+
 @helper
 def _at(position: int) -> np.uint64:
     # An unsigned index spares the test for a negative one, which doubles the time of these loops.

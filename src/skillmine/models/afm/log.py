@@ -134,10 +134,9 @@ class Log:
         order, first = self._by_item
         return np.sort(order[ranges(first[items], first[items + 1] - first[items])])
 
-    def first_attempts(self) -> Ints:
-        """Return the position of each student's first answer to each item."""
-        pairs = self.student.astype(np.int64) * self.items + self.item
-        return np.unique(pairs, return_index=True)[1]
+    def first_attempts(self) -> Bools:
+        """Mark each student's first answer to each item."""
+        return kernels.first_attempts(self.student, self.item, self.items)
 
     def sampled(self, answers: int, students: int, rng: Generator) -> Self:
         """Keep random students who answered, until there are this many answers and students."""

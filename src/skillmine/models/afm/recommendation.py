@@ -18,6 +18,7 @@ from skillmine.models.afm.search import SearchResult, Step, search
 
 STUDENTS_FOR_A_SEARCH = 30  # which must hold some out twice over
 _ENOUGH_ANSWERS, _ENOUGH_FOR_AN_ITEM, _ENOUGH_STUDENTS = 1_000_000, 100, 500
+_MOST_ANSWERS = 2_000_000  # each map being compared takes some 250 bytes for each
 _SET_ASIDE = 5  # one student in this many
 
 
@@ -61,7 +62,7 @@ class Recommendation:
 def sampled(log: Log, rng: Generator) -> Log:
     """Keep the students who answered, or a random sample of them where that is plenty."""
     answers = max(_ENOUGH_ANSWERS, _ENOUGH_FOR_AN_ITEM * int((log.answers_per_item > 0).sum()))
-    return log.sampled(answers, _ENOUGH_STUDENTS, rng)
+    return log.sampled(min(answers, _MOST_ANSWERS), _ENOUGH_STUDENTS, rng)
 
 
 def recommend(

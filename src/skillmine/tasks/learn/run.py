@@ -122,9 +122,10 @@ def learn(
         log = Log.of(responses)
         sample = sampled(log, sample_rng)
         factor_map = SkillMap.of(hints.cells) if hints else None
-        outcome = recommend(sample, starts, factor_map, search, search_rng)
+        untimed = replace(sample, time=None)  # AFM would only copy the times about
+        outcome = recommend(untimed, starts, factor_map, search, search_rng)
         progress.announce("Comparing the maps")
-        compared = compare(sample, items, outcome, starts | own, prior_sds, folds, folds_rng)
+        compared = compare(untimed, items, outcome, starts | own, prior_sds, folds, folds_rng)
         progress.announce("Comparing predictions of the next answer")
         predictors = compare_predictors(sample, outcome.skill_map, prior_sds, predictors_rng)
         progress.announce("Fitting the recommended map")

@@ -33,7 +33,7 @@ def shows_practice(log: Log, skills: pd.DataFrame) -> bool:
     Where no item is repeated and one order of the items fits every student, practice cannot be
     told from the items' difficulty. Where the orders differ, some skill must show learning.
     """
-    if len(log.first_attempts()) < len(log.item):
+    if not log.first_attempts().all():
         return True
     steps = np.flatnonzero(np.diff(log.student) == 0)
     shape = log.items, log.items
