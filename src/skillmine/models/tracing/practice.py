@@ -66,9 +66,8 @@ class Practice:
                 for row, history in zip(rows.tolist(), state[part].values(), strict=True):
                     practice._table[row, : len(history)] = history
             known = np.array([*range(skills), *practice._rows], np.int64)
-            sound = (
-                np.isfinite(practice._table).all() and np.isfinite(practice.ask(bank, known)).all()
-            )
+            features = practice.ask(bank, known)
+            sound = all(np.isfinite(each).all() for each in (practice._table, features))
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
             sound = False
         if not sound:
