@@ -49,6 +49,7 @@ SKILL = (
     "(skill|kc|attribute|concept|tag|topic)s?(id|code)s?|knowledge(code|tag|id|point|concept)s?",
     "(tag|topic|concept|standard|objective|competenc[ey]|domain|strand|category|thema)s?(id|name)?",
 )
+NUMBERED_SKILL = "(skill|kc|attribute|tag|topic)\\d+"
 _EVENT = "(start|end|answer|event|submit|submission|complet|creat)(e|ed|ted|ion)?"
 TIME = (
     f"timestamp|datetime|{_EVENT}(time|date)|(started|answered|submitted|created|completed)(at|on)?"
@@ -66,7 +67,7 @@ CLASS = (
 )
 BACKGROUND = (
     "(it)?(gender|sex)|female|male|girl|boy|age|year(group)?|gradelevel|ethnicity|ell|eal|iep|send?"
-    f"|fsm|treatment|condition|(id)?book(let)?{_NUMBER}?"
+    f"|fsm|pp|pupilpremium|freeschoolmeals?|race|treatment|condition|(id)?book(let)?{_NUMBER}?"
 )
 WEIGHT = "(sampling|student|sample|survey|final)?(weights?|wt)|.*wgt|wf?stuwt|senwt"
 DETAIL = (

@@ -49,6 +49,7 @@ _ROW_LABELS = {
     Role.TOTAL: (headings.SUMMARY_ROW, "sd|se|min|n|mode|range|var"),
     Role.WORDING: (headings.WORDING, "questions?"),
     Role.SKILL: headings.SKILL,
+    Role.IGNORED: (f"({headings.QUESTION})?(type|level)|dok",),
 }
 _FULL = f"{headings.POINTS}|max(im...?)?|perfect"
 _FILLER = (

@@ -48,6 +48,8 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
     if any("~~" in text for text in texts):
         return {text: pieces(text, "~~") for text in texts}
     filled = [text for text in texts if not is_blank(text)]
+    if re.fullmatch(r"0[01]+", min(filled, default="")) and set("".join(filled)) == {"0", "1"}:
+        return {t: [f"skill{at + 1}" for at, bit in enumerate(t) if bit == "1"] for t in texts}
     if filled and all(_LIST.fullmatch(text) or text.isdecimal() for text in filled):
         inner = {text: _LIST.sub(r"\1", text) for text in texts}
         part = r"""'([^']*)'|"([^"]*)"|(\d+(?= \d+( \d+)*$)|[^,;\s][^,;]*)"""
@@ -59,11 +61,14 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
         split = {text: pieces(text, sign + _OUTSIDE_BRACKETS) for text in texts}
         joined = [text for text in texts if len(split[text]) > 1]
         parts = {piece for text in joined for piece in split[text]}
+        uses = Counter(piece.casefold() for skills in split.values() for piece in skills)
+        recur = (
+            all(uses[part.casefold()] > 1 for part in parts) and len(parts & texts) > len(parts) / 2
+        )
         numbers = all(re.fullmatch(r"[^\W\d_]{0,5}\d+", piece) for piece in parts)
         if joined and sign == "[;|]" and (typed or numbers or parts & texts):
             return split
         if joined and sign == ",":
-            uses = Counter(piece.casefold() for skills in split.values() for piece in skills)
             alone = uses if typed else Counter({text.casefold(): 2 for text in texts})
             whole = [
                 t for t in joined if all(alone[p.casefold()] < 2 for p in split[t]) and not numbers
@@ -76,7 +81,7 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
             )
             if len(whole) < len(joined):
                 return split | {text: [text] for text in whole}
-        elif joined and (parts <= texts or (numbers and (parts & texts or sign == " "))):
+        elif joined and (recur or (numbers and (parts & texts or sign == " "))):
             reading.choose("{cell!r} names several skills", cell=min(joined))
             return split
     return {text: pieces(text, "~~") for text in texts}

@@ -20,16 +20,16 @@ def fixed_width(sample: list[str], lines: Iterable[str]) -> Rows | None:
     texts = [line.rstrip() for line in sample if line.strip()]
     width, symbols = max(map(len, texts), default=0), set("".join(_SYMBOLS) + _NO_ANSWER)
     places = _answers_in([text.ljust(width) for text in texts])
-    if not places or len(texts[-1][places[-1] :].split()) > 3:
-        places = []
-    # Labels of uneven length push the answers out of line, but leave them as the last word.
     words = [text.split() for text in texts]
+    if not places or len(texts[-1][places[-1] :].split()) > 3 or max(map(len, words[-1])) < 3:
+        places = []  # the spaces separate cells
+    # Labels of uneven length push the answers out of line, but leave them as the last word.
     ends = [len(w[-1]) for w in words if len(w) > 1 and len(w[-1]) > 4 and set(w[-1]) <= symbols]
     count = ends[-1] if len(set(ends)) == 1 and len(ends) >= max(len(texts) - 2, 2) else 0
     if places and places[-1] - places[0] >= len(places):  # unless they are set in groups
         count = 0
-    if not places and not count:
-        return None
+    if not (places or count) or len({w[-1] for w in words if len(w) > 2 and len(w[-1]) > 4}) == 1:
+        return None  # or each line ends in the key
 
     def row(line: str) -> list[str]:
         label, _, last = (line := line.rstrip()).rpartition(" ")
@@ -54,7 +54,7 @@ def _answers_in(texts: list[str]) -> list[int]:
             else "x"
             for place in places
         )  # fmt: skip
-        for run in re.finditer("a{5,}( a{5,})*( a+$)?", kinds):
+        for run in re.finditer("a{5,}(( a{5,})+( a+$)?)?", kinds):
             found = [at for at in range(*run.span()) if kinds[at] == "a"]
             if sum(len(places[at]) > 1 for at in found) > 0.7 * len(found):
                 best = max(best, found, key=len)

@@ -9,6 +9,7 @@ import numpy as np
 from skillmine.core.arrays import Bools
 from skillmine.core.errors import InputError
 from skillmine.core.notes import Option
+from skillmine.files import headings
 from skillmine.files.cells import UNREADABLE, is_word, raw_points
 from skillmine.files.layouts import series
 from skillmine.files.layouts.columns import ENOUGH_ROWS, background_role
@@ -106,11 +107,18 @@ class Candidates:
         fits = usable & (~self.measured | (self.measured[core].mean() > 0.1))
         # Beside the items stand ages, ratings and yes-or-no notes under any heading.
         top = np.median(self.top[core])
-        odd = (self.count > 0) & (self.least > top + 1) | (self.top > max(4 * top, _MOST_POINTS))
         worded = self.table.mapped(is_word, self.columns, bool).sum(axis=0) > self.count / 2
-        odd |= worded & (worded[core].mean() < 0.25)
-        from_one = (self.least > 0) & (self.top > 1) & ((self.least[core] <= 0).mean() > 0.5)
-        odd |= from_one & ((self.top[core] <= 1).mean() > 0.8)
+        other = worded & (worded[core].mean() < 0.25) | (self.top > max(4 * top, _MOST_POINTS))
+        fine = (self.marks * 2 % 1 != 0).sum(axis=0)
+        other |= (fine > self.count / 2) & (np.median(fine[core]) == 0) & (self.top > 1)
+        from_one = (
+            (self.least > 0) & (self.top > 1) & (top <= 2 and np.median(self.least[core]) <= 0)
+        )
+        odd = (
+            other
+            | (self.count > 0) & (self.least > top + 1)
+            | from_one & (self.top <= 7) & (top <= 1)
+        )
         odd &= len(self.table) >= ENOUGH_ROWS
         if not self.main.any():
             like = fits & (~odd | asks | _between(fits & ~odd))
@@ -120,15 +128,25 @@ class Candidates:
             early = self.columns < max((column for column in about if column < middle), default=0)
             return like & ~(early & ((like & early).sum() < like.sum() / 3)), asks
         like = fits & self.main
+        first = int(self.main.argmax())
         for name, among in self.series.items():
             beside = self.top[among].max() > 1 or len(among) >= self.main.sum()
-            if not (self.main[among[0]] or (beside and series.NOT_MARKS.search(name))):
-                rated = from_one[among].all() and self.count[among].sum() >= 20
-                like[among] = fits[among] & (asks[among] | (odd[among].mean() <= 0.5 and not rated))
+            rated = from_one[among].all() and self.count[among].sum() >= 40
+            # Nothing comes before question 1, and 'race_2' is no question wherever it stands.
+            early = (
+                among[-1] < first
+                and len(among) < self.main.sum() / 2
+                and series.opens(self.names[first])
+            )
+            known = headings.means(name.partition("#")[0], headings.BACKGROUND)
+            unlike = rated or early or known or other[among].mean() > 0.5
+            if among[0] != first and not (beside and series.NOT_MARKS.search(name)):
+                like[among] = fits[among] & (asks[among] | (not unlike))
         shapes = {series.shape(self.names[at]) for at in np.flatnonzero(like)}
         shaped = np.array([series.shape(name) in shapes for name in self.names])
-        placed = np.maximum.accumulate(like) | shaped & (np.char.str_len(self.names) > 3)
-        return like | fits & self.alone & placed & (asks | ~odd & (shaped | _between(like))), asks
+        after = np.maximum.accumulate(like) & (asks | shaped & ~other)
+        placed = _between(like) | shaped & (np.char.str_len(self.names) > 3)
+        return like | fits & self.alone & (after | placed & ~odd), asks
 
     def _totals(self) -> dict[int, list[int]]:
         """Return the columns that add up others, and those others."""

@@ -1,5 +1,7 @@
 """The columns of a wide sheet that name the student, and those that their heading explains."""
 
+import re
+
 import numpy as np
 
 from skillmine.files import headings
@@ -36,12 +38,14 @@ def cast_students(table: Table, reading: Reading) -> None:
     free = columns.free()
     said = {column: _said(table, column, columns.header[column]) for column in free}
     for column in free:
-        # An item may be called 'Set' or 'Class', if it stands among the others.
+        # An item may be called 'Set' or 'Class', if it stands among others that words name.
         beside = (column - 1, column, column + 1)
         if (role := said[column]) and (
             role == Role.TOTAL
             or not all(c in said and (c == column or not said[c]) for c in beside)
-            or not all(_is_binary(table, c) for c in beside)
+            or not all(
+                _is_binary(table, c) and not re.search(r"\d", columns.header[c]) for c in beside
+            )
         ):
             columns.give(role, [column], Evidence.HEADING)
     filled = np.asarray(table.codes.any(axis=0))

@@ -1,7 +1,6 @@
 """A row for each answer: long tables and tutor logs."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,14 +15,13 @@ from skillmine.files.codes import settle_codes
 from skillmine.files.entries import Entries, Numbering
 from skillmine.files.header import require_even_rows
 from skillmine.files.item_files import scored
-from skillmine.files.layouts.log_columns import cast_log
+from skillmine.files.layouts.log_columns import SkillColumns, cast_log
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Role
 from skillmine.files.table import Sheet, Table
 from skillmine.files.times import read_times
 
 Named = tuple[Ints, list[str]]  # each row's position among the names, and the names
-_KC_MODEL = re.compile(r"(?:KC|KC Model|Knowledge Component) ?\((.*)\)", re.IGNORECASE)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,8 +35,7 @@ class Log:
     chosen: Ints | None = None  # each row's option, as a position in the table's texts
     copy_column: int | None = None  # differs between the rows that repeat one answer
     whole_skills: bool = False  # only ~~ separates the skills in a cell
-    # By skill map, each column of skills with the column of their ids, if there is one
-    skill_columns: Mapping[str, Sequence[tuple[int, ...]]] = field(default_factory=dict)
+    skill_columns: SkillColumns = field(default_factory=dict)
 
     def entries(self, reading: Reading) -> Entries:
         table, columns, register = self.table, reading.columns, reading.register
@@ -112,17 +109,12 @@ class Log:
 
 def read_long(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
     columns, first = reading.columns, sheet.first.filled()
-    maps: dict[str, list[tuple[int, ...]]] = {
-        name: [(column,) for column in own] for name, own in kc_models(columns.header).items()
-    }
-    item, mark, skills, flags = cast_log(
-        first, [c for own in maps.values() for (c,) in own], reading
-    )
-    maps = {columns.name(skill[0]): [skill] for skill in skills} | maps
+    item, mark, maps, flags = cast_log(first, reading)
     student = columns.of(Role.STUDENT)[-1]
     three = [columns.name(column) for column in (student, item[0], mark)]
     usual = list(map(headings.plain, three)) == ["student", "item", "correct"]
     reading.layout = phrase("a row for each answer" + " ({three:|, })" * (not usual), three=three)
+    tagged = next((name for name in maps if name in columns.header), None)
     settle_codes(first, [mark], reading)
     for table in sheet.blocks():
         table = _without_margins(table.filled(), student, item[0], reading)
@@ -138,21 +130,12 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
             log.out_of = (
                 stated if log.out_of is None else np.where(np.isnan(log.out_of), stated, log.out_of)
             )
-        log.skill_columns, log.copy_column = maps, skills[0][-1] if skills else None
+        log.skill_columns, log.copy_column = maps, maps[tagged][0][-1] if tagged else None
         yield log.entries(reading)
         for column in flags:
             needs = np.unique(items[0][table.mapped(cells.number, column, float) == 1])
             tags = ((items[1][at], columns.name(column)) for at in needs)
             reading.register.tags.setdefault("skills", {}).update(dict.fromkeys(tags))
-
-
-def kc_models(header: Sequence[str]) -> dict[str, list[int]]:
-    """Return the columns of each of DataShop's skill models."""
-    models: dict[str, list[int]] = {}
-    for column, heading in enumerate(header):
-        if found := _KC_MODEL.fullmatch(heading):
-            models.setdefault(found[1], []).append(column)
-    return models
 
 
 def _without_margins(table: Table, student: int, item: int, reading: Reading) -> Table:

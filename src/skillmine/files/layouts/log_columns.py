@@ -12,12 +12,15 @@ from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table
 
+# By skill map, each column of skills with the column of their ids, if there is one
+SkillColumns = dict[str, list[tuple[int, ...]]]
 _STUDENT = (
     headings.STUDENT_ID[0], headings.STUDENT_ID[2], headings.FULL_NAME, headings.LAST_NAME,
     headings.STUDENT_ID[1], "subject",
 )  # fmt: skip
 _ITEM = (*headings.ITEM, f".+{headings.QUESTION}(id|name)")
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[/.]\d\d?[/.]\d{2,4}\b.*")
+_KC_MODEL = re.compile(r"(?:KC|KC Model|Knowledge Component) ?\((.*)\)", re.IGNORECASE)
 _WIDEST = 500
 
 
@@ -49,22 +52,20 @@ def looks_long(table: Table) -> bool:
     if table.width > 3 and student is None:
         return False
     counts, named = [], []
+    # No sheet of marks has each pair of marks just once.
+    crossed = len(table) > 30 and len(table.distinct(0, 1)[1]) == len(table) and _is_flag(table, 2)
     for column in (0, 1) if None in (student, item) else (student, item):
         texts = table.distinct(column)[1]
         counts.append(len(texts))
         words = np.mean([cells.mark(text)[0] == cells.UNREADABLE for text in texts]) > 0.5
         skill = bool(header) and headings.means(header[column or 0], (*headings.SKILL, ".+id"))
-        named.append(words or skill or len(texts) > 11 or column in (student, item))
+        named.append(words or skill or crossed or len(texts) > 11 or column in (student, item))
     return all(named) and min(counts) > 1 and max(counts) <= len(table) / 2
 
 
-def cast_log(
-    table: Table, kc_columns: list[int], reading: Reading
-) -> tuple[list[int], int, list[tuple[int, ...]], list[int]]:
-    """Return the columns of the item, the mark, skills (with their ids), and a Q-matrix's."""
+def cast_log(table: Table, reading: Reading) -> tuple[list[int], int, SkillColumns, list[int]]:
+    """Return the columns of the item, the mark, each skill map, and a Q-matrix's 0 and 1."""
     columns, header = reading.columns, reading.columns.header
-    chosen: list[tuple[int, ...]] = [(column,) for column in columns.given(Role.SKILL)]
-    columns.give(Role.SKILL, kc_columns, Evidence.HEADING)
     _cast_student(table, reading)
     item = columns.take(Role.ITEM, *_ITEM)
     if item is not None and headings.plain(header[item]).startswith("problem"):
@@ -73,42 +74,60 @@ def cast_log(
         columns.take(Role.MARK, *headings.MARK),
         columns.take(Role.CHOICE, headings.CHOICE),
     )
-    if mark is None or (
-        reading.key is not None and "key" not in reading.remembered and not columns.given(Role.MARK)
-    ):
-        mark = mark if choice is None else choice
     if choice is not None:
         columns.take(Role.KEY, headings.KEY)
+        keyed = reading.key is not None and "key" not in reading.remembered
+        mark = choice if mark is None or (keyed and not columns.given(Role.MARK)) else mark
     columns.take(Role.FULL_MARKS, headings.FULL_MARKS)
     columns.take(Role.WORDING, f"(?!label|title|description){headings.WORDING}", "question")
-    skill = columns.take(Role.SKILL, *headings.SKILL)
-    if not chosen and skill is not None:
-        stem = re.sub("s?(name|id|code)?s?$", "", headings.plain(header[skill]))
-        pair = [columns.take(Role.SKILL, f"{stem}s?{end}s?") for end in ("(name)?", "(id|code)")]
-        chosen = [tuple(c for c in pair if c is not None) or (skill,)]
+    maps = _cast_skills(table, reading)
     _cast_order(table, reading)
-    if item is None and chosen and len(columns.of(Role.STUDENT)) and mark is not None:
+    items, students = columns.of(Role.ITEM), columns.of(Role.STUDENT)
+    if not items and maps and students and mark is not None:
         template = (
             "No column names the question, so each skill is one item. If one does, give {cure}."
         )
         reading.warn("no-items", template, cure=Option("item_column", "NAME"))
-        items = [chosen[0][-1]]
-    else:
-        items = columns.of(Role.ITEM)
+        items = [next(iter(maps.values()))[0][-1]]
     student, item, mark = _by_cells(
-        table, [next(iter(columns.of(Role.STUDENT)), None), next(iter(items), None), mark], reading
+        table, [*(each[0] if each else None for each in (students, items)), mark], reading
     )
     for column in columns.free():
-        if headings.means(header[column], (headings.CLASS, headings.BACKGROUND)) and follows(
-            table, column, student
-        ):
+        about = headings.means(header[column], (headings.CLASS, headings.BACKGROUND))
+        if about and follows(table, column, student):
             columns.give(Role.GROUP, [column], Evidence.HEADING)
-    return (
-        items or [item],
-        mark,
-        chosen,
-        [] if chosen or kc_columns else _q_columns(table, item, reading),
-    )
+    return items or [item], mark, maps, [] if maps else _q_columns(table, item, reading)
+
+
+def kc_models(header: Sequence[str]) -> dict[str, list[int]]:
+    """Return the columns of each of DataShop's skill models."""
+    models: dict[str, list[int]] = {}
+    for column, heading in enumerate(header):
+        if found := _KC_MODEL.fullmatch(heading):
+            models.setdefault(found[1], []).append(column)
+    return models
+
+
+def _cast_skills(table: Table, reading: Reading) -> SkillColumns:
+    columns, header = reading.columns, reading.columns.header
+    maps: SkillColumns = {header[column]: [(column,)] for column in columns.given(Role.SKILL)}
+    if not maps and (skill := columns.take(Role.SKILL, *headings.SKILL)) is not None:
+        stem = re.sub("s?(name|id|code)?s?$", "", headings.plain(header[skill]))
+        pair = [columns.take(Role.SKILL, f"{stem}s?{end}s?") for end in ("(name)?", "(id|code)")]
+        maps[header[skill]] = [tuple(c for c in pair if c is not None) or (skill,)]
+    several = [
+        (column,)
+        for column in ([] if maps else columns.free())
+        if (headings.means(header[column], headings.NUMBERED_SKILL) and not _is_flag(table, column))
+        or (
+            all(re.fullmatch(r"\[[^\[]*\]", text) for text in table.column(column)[:20])
+            and any(follows(table, column, c) for c in columns.of(Role.ITEM))
+        )
+    ]
+    maps |= {"skills": list(several)} if several else {}
+    maps |= {name: [(c,) for c in own] for name, own in kc_models(header).items()}
+    columns.give(Role.SKILL, (each[0] for own in maps.values() for each in own), Evidence.HEADING)
+    return maps
 
 
 def _cast_student(table: Table, reading: Reading) -> None:

@@ -92,7 +92,11 @@ class _Rows:
         self.answered = np.asarray((self.points != cells.BLANK).any(axis=1))
         plain = ~self.said.astype(bool).any(axis=1) & self.named & self.answered
         self.foreign = _foreign(self.marks, self.marks[plain])
-        strange = self.foreign.mean(axis=1) >= 0.5
+        words = table.mapped(cells.is_word, items, bool) | (self.points == cells.UNREADABLE)
+        self.foreign |= words & (words[plain].sum() < np.isfinite(self.points[plain]).sum() / 10)
+        strange = self.foreign.sum(axis=1) >= np.maximum(
+            (self.points != cells.BLANK).sum(axis=1) / 2, 2
+        )
         self.strange = strange & (strange.sum() <= _MOST_STRANGERS)
         self.plain = plain & ~self.strange
         self.first = np.flatnonzero(self.plain).min(initial=len(table))
@@ -125,10 +129,17 @@ class _Rows:
         if not self.answered[row]:
             note = _SECTION.fullmatch(label) or (self._is_apart(row) and label.count(" ") > 1)
             alone = sum(map(bool, texts)) == 1 and self.identity
-            return Role.IGNORED if (note and alone) or not self.named[row] else Role.STUDENT, True
+            return Role.IGNORED if (note and alone) or unowned else Role.STUDENT, True
         unusual = self.strange[row] or not (self.named[row] and self.identity)
         if unusual and self.foreign[row].any() and self._summarises(row):
-            return Role.TOTAL, True
+            return Role.TOTAL, not (self.named[row] and row < self.last)
+        if (
+            on_top
+            and self.strange[row]
+            and (self.points[row] == cells.UNREADABLE).all()
+            and len(set(texts)) > 2
+        ):
+            return Role.IGNORED, False
         fine = {mark for mark in self.marks[row][self.foreign[row]] if mark * 4 % 1}
         statistic = self.strange[row] and (self.in_footer or len(fine) > 2)
         return Role.TOTAL if statistic else Role.STUDENT, False
@@ -142,7 +153,9 @@ class _Rows:
         if said == Role.KEY:
             labels = {self.label(each) for each in np.nonzero(self.said == Role.KEY)[0].tolist()}
             rival = labels != {label} or (self.reading.key is not None and not outside)
-            person = label.istitle() and not sure and (self.are_marks or rival)
+            person = not sure and (
+                (label.istitle() and (self.are_marks or rival)) or (self.are_marks and not outside)
+            )
             return None if person else (said, sure or not self.are_marks)
         if said == Role.FULL_MARKS:
             sums = not on_top and headings.means(label, headings.POINTS)
@@ -189,8 +202,8 @@ class _Rows:
         )
 
     def _summarises(self, row: int) -> bool:
-        above = self.points[:row][self.plain[:row]]
-        return summarises(self.points[row], above, self.points[self.plain])
+        above, below = (self.points[rows][self.plain[rows]] for rows in np.s_[:row, row + 1 :])
+        return summarises(self.points[row], above, np.r_[above, below])
 
 
 def _foreign(marks: Floats, usual: Floats) -> Bools:

@@ -13,8 +13,7 @@ from skillmine.core.notes import Skill, phrase
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, mark, number
 from skillmine.files.header import read_table, require_even_rows
-from skillmine.files.layouts.log import kc_models
-from skillmine.files.layouts.log_columns import follows, is_long
+from skillmine.files.layouts.log_columns import follows, is_long, kc_models
 from skillmine.files.names import match, spelling
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading
@@ -22,7 +21,6 @@ from skillmine.files.skill_maps import q_of_pairs, skills_of
 from skillmine.files.table import Table
 
 _LIKELY_SHEET = r"q|q[ ._-]?matrix|tags|skills|topics|locks"
-_NUMBERED_SKILL = "(skill|kc|attribute|tag|topic)\\d+"
 _ABOUT_ITEM = (
     headings.ROW_NUMBER, headings.FULL_MARKS, headings.KEY, *headings.ITEM,
     "id|order|position|page|part|section|level|weight|difficulty|pvalue|dok",
@@ -134,7 +132,7 @@ def _is_pair(entry: Any) -> bool:
 
 
 def _has_item_and_skill(header: Sequence[str]) -> bool:
-    skill = headings.find(header, (*headings.SKILL, _NUMBERED_SKILL))
+    skill = headings.find(header, (*headings.SKILL, headings.NUMBERED_SKILL))
     return skill is not None and headings.find(header, headings.ITEM) is not None
 
 
@@ -262,7 +260,7 @@ def _skill_columns(table: Table, label: int, reading: Reading) -> list[int]:
                 "kc-models", "Q has several KC models, and the first was read: {name!r}.", name=name
             )
         return columns
-    best = headings.find(header, (*headings.SKILL, _NUMBERED_SKILL), [label])
+    best = headings.find(header, (*headings.SKILL, headings.NUMBERED_SKILL), [label])
     if best is None:
         filled = [column for column in others if table.codes[:, column].any()]
         if len([column for column in filled if header[column]]) > 1:

@@ -20,6 +20,11 @@ def series_in(names: Sequence[str]) -> dict[str, list[int]]:
         if found := re.fullmatch(r"(\D*)(\d[\d.]*)(.*)", name.casefold()):
             ending = " ".join(re.findall(r"[^\W\d_]+", found[3]))
             parts[at] = headings.plain(found[1]), found[2], ending
+    # Generated ids have one length, and no more than that in common.
+    length = Counter(len(names[at]) for at in parts).most_common(1)
+    ids = [at for at in parts if len(names[at]) == length[0][0] > 5 and " " not in names[at]]
+    if len({parts[at][0] for at in ids}) > max(len(ids) / 4, 2) and len(ids) > 0.8 * len(parts):
+        parts |= {at: ("id", names[at], "") for at in ids}
     numbers = Counter(part[:2] for part in parts.values())
     endings = Counter(part[::2] for part in parts.values() if numbers[part[:2]] > 1)
     members: dict[str, list[int]] = {}
@@ -34,6 +39,11 @@ def series_in(names: Sequence[str]) -> dict[str, list[int]]:
 def are_questions(series: str) -> bool:
     """Whether a series could hardly be anything else."""
     return headings.means(series.partition("#")[0], f"|.|qu|no|letter|{headings.QUESTION}(no)?")
+
+
+def opens(name: str) -> bool:
+    """Whether a heading is that of a test's first question."""
+    return headings.means(name, f"(q|no|{headings.QUESTION})?0*[01]a?")
 
 
 def asks(name: str) -> bool:

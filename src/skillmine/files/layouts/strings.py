@@ -20,13 +20,16 @@ from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Sheet, Table
 
 _STRING = re.compile(r"(?i)[a-hx9.*_?# -]{5,}|[tfvyn.*_? -]{5,}|[0-589.*_? -]{5,}|[012x.*_ -]{5,}")
+_AS_NUMBER = re.compile("0|1[01]*")  # a spreadsheet reads 0110 as the number 110
 
 
 def string_columns(table: Table, reading: Reading) -> list[int]:
     """Return the columns whose cells are equally long runs of a few symbols, unlike ids."""
     table, found, marks = table.take(slice(500)), [], 0
     for column in reading.columns.free() if table.width < 300 else ():
-        texts = [text for text in table.column(column) if not cells.is_blank(text)]
+        texts = [_closed_up(text) for text in table.column(column) if not cells.is_blank(text)]
+        if all(map(_AS_NUMBER.fullmatch, texts)):
+            texts = [text.zfill(max(map(len, texts))) for text in texts]
         length = int(np.bincount([0, *map(len, texts)]).argmax() or len(max(texts, default="")))
         marks += set(texts) <= {"0", "1"} and len(set(texts)) > 1
         full = [text for text in texts if len(text) == length and _STRING.fullmatch(text)]
@@ -49,7 +52,7 @@ def string_columns(table: Table, reading: Reading) -> list[int]:
 
 def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator[Entries]:
     reading.layout = phrase("a string of answers for each student")
-    columns, register, first = reading.columns, reading.register, sheet.first
+    columns, register, first = reading.columns, reading.register, sheet.first.rewritten(_closed_up)
     length = {c: max(map(len, first.distinct(c)[1])) for c in strings}
     for column in strings:
         few = len(first.distinct(column)[1]) <= len(first) / 4
@@ -70,9 +73,12 @@ def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator
     register.named_items = len(answers) > 1
     key_row, versions = None, dict[tuple[int, str], int]()
     for table in sheet.blocks():
-        table = table.filled()
-        if not register.rows and (row := _key_row(table, answers, reading)) is not None:
-            key_row, table = table.row(row), table.take(np.arange(len(table)) != row)
+        table = table.filled().rewritten(_closed_up)
+        if not register.rows and (found := _key_rows(table, answers, reading)):
+            key_row, table = (
+                table.row(found[0]),
+                table.take(np.delete(np.arange(len(table)), found)),
+            )
         students, student = students_of(table, reading)
         student = register.students.of(students)[student]
         note_background(table, student, reading, names=bool(columns.of(Role.STUDENT)))
@@ -97,21 +103,28 @@ def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator
         )
 
 
-def _key_row(table: Table, answers: list[int], reading: Reading) -> int | None:
-    """Find the row that is labelled as the key, or a first row of choices that names nobody."""
+def _closed_up(text: str) -> str:
+    return text[::2] if len(text) > 8 and set(text[1::2]) == {" "} else text
+
+
+def _key_rows(table: Table, answers: list[int], reading: Reading) -> list[int]:
+    """Find the row that is labelled as the key, or first rows that name nobody: a key and notes."""
+    if set("".join(table.row(0)[column] for column in answers)) <= set("01.- "):
+        return []
     others = [column for column in range(table.width) if column not in answers]
     labels = table.take(slice(500)).mapped(lambda text: text.strip("0"), others, object)
-    rows = [r for r, row in enumerate(labels) if any(headings.means(t, headings.KEY) for t in row)]
-    if set("".join(table.row(0)[column] for column in answers)) <= set("01.- "):
-        return None
-    if not rows and len(labels) > 1 and not labels[0].any() and labels[1].any():
-        rows = [0] if reading.key is None and not reading.columns.of(Role.KEY) else []
-        template = "Row {rows} names nobody, and was read as the key. If it is not, give {cure}."
-        reading.warn("doubted-row", template, rows=table.rows[rows], cure=Option("key", "FILE"))
+    rows = [r for r, row in enumerate(labels) if any(headings.means(t, headings.KEY) for t in row)][
+        :1
+    ]
+    if not rows and reading.key is None and not reading.columns.of(Role.KEY):
+        rows = list(range(int(labels[:4].astype(bool).any(axis=1).argmax())))
+        template = "Row {row} names nobody, and was read as the key. If it is not, give {cure}."
+        reading.warn("doubted-row", template, row=table.rows[rows[:1]], cure=Option("key", "FILE"))
     if rows:
         reading.forget("key")
         reading.choose("scored with the key in row {row}", row=table.rows[rows[0]])
-    return rows[0] if rows else None
+        reading.put_aside("rows that are not students", (f"row {n}" for n in table.rows[rows[1:]]))
+    return rows
 
 
 def _entries(
@@ -119,8 +132,7 @@ def _entries(
 ) -> Entries:
     texts, register = table.column(column), reading.register
     lengths = np.array([len(text) for text in texts])
-    # A spreadsheet reads 0110 as the number 110.
-    as_numbers = (lengths < len(items)).any() and all(re.fullmatch("0|1[01]*", t) for t in texts)
+    as_numbers = (lengths < len(items)).any() and all(map(_AS_NUMBER.fullmatch, texts))
     if (lengths > len(items)).any():
         template = "{place}, which is longer than the {count} answers of the key or the first rows."
         raise InputError(

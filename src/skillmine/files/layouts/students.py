@@ -35,9 +35,10 @@ def students_of(table: Table, reading: Reading, *, repeats: bool = False) -> tup
         ids = [
             old or new for old, new in zip(ids, _ids(table, column, repeats, reading), strict=True)
         ]
-    # An id that is partly starred out may be several people's, as a name may.
-    names = [name or (key if "**" in key else "") for key, name in zip(ids, names, strict=True)]
-    ids = ["" if "**" in key else key for key in ids]
+    # An id that is partly starred out, or rounded by a spreadsheet, may be several people's.
+    vague = {key for key in ids if "**" in key or "E+" in key}
+    names = [name or key * (key in vague) for key, name in zip(ids, names, strict=True)]
+    ids = ["" if key in vague else key for key in ids]
     if repeats or reading.option("attempt"):
         ids = [key or name for key, name in zip(ids, names, strict=True)]
     if not reading.from_platform:

@@ -30,7 +30,7 @@ def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int
             if len(parts) > _MOST_PARTS
             else others[_best_run(values[:, others], values[:, column])]
         )
-        hit = agreement(values[:, column], values[:, run].sum(axis=1))
+        hit = agreement(values[:, column], values[:, run].sum(axis=1), rounded_parts=False)
         shares = np.unique(values[:, column], return_counts=True)[1] / len(values)
         luck = hit.sum() * np.log((shares**2).sum()) + (~hit).sum() * np.log(len(hit))
         agreeing, odds = (1, 1e-5) if column in trusted else (0.9, 0.01)
@@ -39,22 +39,26 @@ def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int
     return found
 
 
-def agreement(stated: Floats, sums: Floats) -> Bools:
+def agreement(stated: Floats, sums: Floats, *, rounded_parts: bool = True) -> Bools:
     """Say where `stated` is the same multiple of `sums` as elsewhere, but for rounding."""
     both = (sums > 0) & (stated > 0)
     scale = np.median(stated[both] / sums[both]) if both.any() else 1
-    return np.abs(stated - scale * sums) <= scale * (0.15 + 0.01 * np.abs(sums) * (scale != 1))
+    digit = next((d for d in (1, 0.1) if np.allclose(stated / d, np.round(stated / d))), 0.01)
+    slack = scale * (0.15 + 0.01 * np.abs(sums) * (scale != 1))
+    return np.abs(stated - scale * sums) <= (slack if rounded_parts else np.minimum(slack, digit))
 
 
 def summarises(row: Floats, above: Floats, every: Floats) -> bool:
     """Whether a row holds the sums or means of every student, or of the last few above it."""
     given = np.isfinite(row)
-    for rows, first in ((above[::-1, given], 2), (every[:, given], max(len(every) - 1, 1))):
-        answered = np.isfinite(rows)
-        sums = np.where(answered, rows, 0).cumsum(axis=0)[first:]
+    # A few cells would match some run of rows by luck.
+    runs = [(every, max(len(every) - 1, 1)), (above[::-1], 2)][: 1 + int(given.sum() > 4)]
+    for rows, first in runs if given.sum() > 1 else ():
+        answered = np.isfinite(rows[:, given])
+        sums = np.where(answered, rows[:, given], 0).cumsum(axis=0)[first:]
         means = sums / np.maximum(answered.cumsum(axis=0)[first:], 1)
         for summary, rounding in ((sums, 0.01), (means, 0.051), (100 * means, 0.51)):
-            if given.sum() > 1 and (np.abs(summary - row[given]) <= rounding).all(axis=1).any():
+            if (np.abs(summary - row[given]) <= rounding).all(axis=1).any():
                 return True
     return False
 

@@ -104,7 +104,11 @@ def _doubt_the_way_round(table: Table, reading: Reading) -> None:
     corner, *across = table.header
     cures = {"turn": Option("items_in_rows"), "keep": Option("student_column", table.name_of(0))}
     asked = np.mean([headings.means(t, _QUESTION_NUMBER) or t.endswith("?") for t in down]) > 0.6
-    if headings.means(corner, headings.ITEM[:2]) or (asked and len(set(down)) == len(down)):
+    worded = np.mean([bool(re.search(r"\d|( .*){3}", text)) for text in down]) > 0.8
+    # 'Question' may also label the header row, over names.
+    numbered = np.mean([bool(re.fullmatch(r"(?i)q? ?\d+[a-z]?", text)) for text in across]) > 0.6
+    labelled = headings.means(corner, headings.ITEM[:2]) and (worded or not numbered)
+    if labelled or (asked and len(set(down)) == len(down)):
         raise InputError(
             "The first column has {labels:3}, so the rows look like items, not students. Give "
             "{turn} if each column is a student, or {keep} if each row is. If each row is one "
@@ -114,8 +118,9 @@ def _doubt_the_way_round(table: Table, reading: Reading) -> None:
             **cures,
         )
     people = np.mean([text.istitle() and not re.search(r"\d", text) for text in across]) > 0.8
-    worded = np.mean([bool(re.search(r"\d|( .*){3}", text)) for text in down]) > 0.8
-    if not corner and people and (worded or len(across) > len(down)):
+    if (people and not corner and (worded or len(across) > len(down))) or headings.means(
+        corner, headings.ITEM[:2]
+    ):
         template = "{names:3} were read as items. If they are students, give {turn}."
         reading.warn("sideways", template, names=across, turn=cures["turn"])
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from skillmine.files import headings
 from skillmine.files.cells import read_points
-from skillmine.files.layouts.log import Log, kc_models
+from skillmine.files.layouts.log import Log
+from skillmine.files.layouts.log_columns import kc_models
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table
