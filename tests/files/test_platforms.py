@@ -309,3 +309,53 @@ def test_a_form_loses_no_question_to_an_edited_heading(read, text):
 def test_gradescope_with_full_width_brackets(read):
     seen = read("Name,SID,1 \uff082 pts\uff09,2 \uff084 pts\uff09\nBo,7,1,1")
     assert (seen.items, seen.rows) == (["1", "2"], [[0.5, 0.25]])
+
+
+MOODLE = "Last name,First name,Status,Started,Grade/3.00,"
+OTHER_EXPORTS = {
+    "Canvas New Quizzes": """
+        Name,ID,Attempt,ItemID,ItemType,Add,EarnedPoints,Status,ItemID,ItemType,Halve,EarnedPoints,Status,OverallScore
+        Bo,1,1,11,choice,a,2.0,Graded,12,choice,b,0.0,Graded,2.0
+        Cy,2,1,11,choice,b,0.0,Graded,12,choice,a,1.0,Graded,1.0
+        """,
+    "Canvas student": "name,id,1: Pick the graph,1.0,2: Add,1.0\nBo,1,,1.0,a,0.0\nCy,2,,0.0,b,1.0\n",
+    "Microsoft Forms": """
+        ID,Inicio,Fin,Correo,Nombre,Total de puntos,Uno,Puntos: Uno,Dos: 2,Puntos: Dos: 2
+        1,,,anonymous,Bo,1,a,1,b,0
+        2,,,anonymous,Cy,1,b,0,a,1
+        """,
+    "Moodle grades": MOODLE
+    + "Part 1/1.00,Q. 1.1 /1.00,Q. B /1.00\nNg,Bo,,,1.00,1,1.00,'-0.33\nOh,Cy,,,1.00,0,'-0.33,1.00\n",
+    "Moodle responses": MOODLE
+    + "Odpowiedź 1,Poprawna 1,Odpowiedź 2,Poprawna 2\nNg,Bo,,,1.5,a,a,c,b\nOh,Cy,,,1.5,d,a,b,b\n",
+    "ZipGrade": """
+        Student First Name,Student ID,#1 Student Response,#1 Primary Answer,#1 Points Earned,#1 Points Possible,#2 Student Response,#2 Primary Answer,#2 Points Earned,#2 Points Possible
+        Bo,0,A,A,2,2,A,B,0,1
+        Cy,0,B,A,0,2,B,B,1,1
+        """,
+    "DataShop transactions": """
+        Anon Student Id,Problem Name,Step Name,Attempt At Step,Outcome
+        bo,P,x,1,CORRECT
+        bo,P,y,1,HINT
+        bo,P,y,2,CORRECT
+        cy,P,x,1,INCORRECT
+        cy,P,y,1,CORRECT
+        """,
+}
+
+
+@pytest.mark.parametrize("layout", OTHER_EXPORTS)
+def test_further_layouts_and_languages(read, layout):
+    seen = read(OTHER_EXPORTS[layout], attempt="last")
+    assert seen.rows == [[1, 0], [0, 1]]
+    assert f"({layout}" in seen.said and "differs" not in seen.said
+
+
+def test_moodles_grade_shows_accepted_answers_and_misreadings(read):
+    text = MOODLE + "Response 1,Right answer 1,Response 2,Right answer 2\n"
+    text += "A,A,,,3.00,color,colour,b,b\nB,B,,,1.50,color,colour,c,b\nC,C,,,1.50,x,colour,c,b\n"
+    seen = read(text)
+    assert seen.rows == [[1, 1], [1, 0], [0, 0]]
+    notes = {note.kind: note.facts for note in seen.responses.warnings}
+    assert notes["accepted-answers"]["items"] == ("Q1",)
+    assert notes["totals-differ"]["students"] == ("C C",)

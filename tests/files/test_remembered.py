@@ -28,3 +28,9 @@ def test_score_reads_as_the_model_did_unless_told_otherwise():
     pd.testing.assert_frame_equal(scored.mastery, plain.mastery)
     assert "as the model's answers were" in scored.warnings[0]
     assert skillmine.score(MODEL, CHOICES, blank="unseen").statistics["answers"] == 9
+
+
+def test_a_remembered_key_leaves_marked_answers_alone():
+    scored = skillmine.score(MODEL, MARKS, blank="unseen")
+    pd.testing.assert_frame_equal(scored.mastery, skillmine.score(MODEL, CHOICES).mastery)
+    assert not scored.warnings

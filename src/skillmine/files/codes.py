@@ -28,18 +28,10 @@ def given_codes(reading: Reading) -> dict[str, float]:
 
 def settle_codes(table: Table, columns: Sequence[int], reading: Reading) -> None:
     """Decide what the texts in the cells of answers mean, from all of them together."""
-    counts = np.bincount(table.codes[:, columns].ravel(), minlength=1)
-    seen: Counter[str] = Counter()
-    for code in np.flatnonzero(counts):
-        seen[canonical(table.texts[code])] += counts[code]
+    seen = _counted(table, columns)
     _forget_what_does_not_suit({text for text in seen if not is_blank(text)}, reading)
     reading.codes = given_codes(reading)
-    if reading.key is not None or reading.option("codes"):
-        return
-    seen = Counter({text: count for text, count in seen.items() if text not in reading.codes})
-    found = _symbols(seen) or _two_digits(seen)
-    if any(text in seen for text in "01"):
-        found |= dict.fromkeys(filter(_HALF_AS_DATE.fullmatch, seen), 0.5)
+    found = evident_codes(table, columns, reading)
     reading.codes |= found
     reading.warn(
         "codes",
@@ -52,6 +44,21 @@ def settle_codes(table: Table, columns: Sequence[int], reading: Reading) -> None
         codes=Option("codes"),
         missing=Option("missing"),
     )
+
+
+def evident_codes(table: Table, columns: Sequence[int], reading: Reading) -> dict[str, float]:
+    if reading.key is not None or reading.option("codes"):
+        return {}
+    seen = Counter({t: n for t, n in _counted(table, columns).items() if t not in reading.codes})
+    halves = filter(_HALF_AS_DATE.fullmatch, seen if seen["0"] or seen["1"] else ())
+    return (_symbols(seen) or _two_digits(seen)) | dict.fromkeys(halves, 0.5)
+
+
+def _counted(table: Table, columns: Sequence[int]) -> Counter[str]:
+    counts, seen = np.bincount(table.codes[:, columns].ravel(), minlength=1), Counter[str]()
+    for code in np.flatnonzero(counts):
+        seen[canonical(table.texts[code])] += counts[code]
+    return seen
 
 
 def _forget_what_does_not_suit(texts: set[str], reading: Reading) -> None:

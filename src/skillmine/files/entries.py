@@ -83,7 +83,7 @@ class Register:
         self.tags: dict[str, dict[tuple[str, ...], None]] = {}  # map -> (item, skills, their ids)
         self.background: dict[int | None, list[pd.Series]] = {}  # by column; None for the names
         self.namesakes: Counter[str] = Counter()
-        self.places: dict[str, str] = {}  # id -> the class in which it first came
+        self.places: dict[str, str] = {}  # id -> the name, or else the class, that it first had
         self.named_items = True
         self.rows = self.answers = 0
         self._tallies: list[pd.DataFrame] = []

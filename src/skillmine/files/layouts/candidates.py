@@ -91,7 +91,10 @@ class Candidates:
         best = max(
             self.series, key=lambda name: likeness(name) * len(self.series[name]), default=""
         )
-        numbered = sum(len(among) for name, among in self.series.items() if likeness(name) > 0.01)
+        tests = [
+            name for name in self.series if likeness(name) > 0.01 or series.are_questions(name)
+        ]
+        numbered = sum(len(self.series[name]) for name in tests)
         worded = (self.alone & ~self.text & ~self.measured).sum()
         leads = numbered >= (
             min(worded / 2, 4) if series.are_questions(best) else min(3 * worded, 8)
@@ -150,21 +153,28 @@ class Candidates:
 
     def _totals(self) -> dict[int, list[int]]:
         """Return the columns that add up others, and those others."""
-        named = self.reading.columns.of(Role.TOTAL)
-        stated = np.nan_to_num(raw_points(self.table, named, self.reading), posinf=0, neginf=0)
+        roles = self.reading.columns
+        # A column that the user leaves out is still a part of its total.
+        named, left_out = roles.of(Role.TOTAL), roles.given(Role.IGNORED, Role.GROUP)
+        every = np.array([*self.columns, *left_out, *named], dtype=int)
+        more = np.nan_to_num(
+            raw_points(self.table, left_out + named, self.reading), posinf=0, neginf=0
+        )
         # A series such as 'Topic 1' and 'Topic 2' may share out the total among its columns.
         shared = [a for a in self.series.values() if not self.main[a[0]] and self.top[a].min() > 1]
-        values = np.c_[self.marks, stated, *(self.marks[:, among].sum(axis=1) for among in shared)]
-        owners = [[column] for column in (*self.columns.tolist(), *named)]
-        owners += [self.columns[among].tolist() for among in shared]
+        values = np.c_[self.marks, more, *(self.marks[:, among].sum(axis=1) for among in shared)]
+        owners = [[column] for column in every.tolist()] + [every[a].tolist() for a in shared]
         trusted = self.main & ~np.isin(self.names, list(series.parents(self.names)))
-        parts = np.flatnonzero(~self.text & (self.main | ~self.measured))
+        parts = np.flatnonzero(
+            [*(~self.text & (self.main | ~self.measured)), *[True] * len(left_out)]
+        )
+        found = sums_among(values, parts[np.argsort(every[parts])], set(np.flatnonzero(trusted)))
         return {
-            column: self.columns[run].tolist()
-            for at, run in sums_among(values, parts, set(np.flatnonzero(trusted))).items()
-            if len(owners[at]) == 1 or self.main[run].mean() > 0.5
+            column: every[run].tolist()
+            for at, run in found.items()
+            if len(owners[at]) == 1 or np.isin(every[run], self.columns[self.main]).mean() > 0.5
             for column in owners[at]
-            if column not in self.reading.columns.of(Role.ITEM)
+            if column not in roles.of(Role.ITEM)
         }
 
     def _require_marks(self) -> None:

@@ -112,7 +112,8 @@ class _Rows:
 
     def role(self, row: int) -> Judged:
         texts, label = self.table.row(row), self.label(row)
-        if tuple(texts) == self.table.header or re.fullmatch(r"[-=_`]{3,}", label):
+        repeats = tuple(texts) == self.table.header and np.isnan(cells.number(texts[0]))
+        if repeats or re.fullmatch(r"[-=_`]{3,}", label):
             return Role.IGNORED, True
         on_top = row <= self.first and not self.reading.register.rows
         unowned = not self.named[row] or headings.means(label, headings.PERSON)
@@ -130,7 +131,9 @@ class _Rows:
             note = _SECTION.fullmatch(label) or (self._is_apart(row) and label.count(" ") > 1)
             alone = sum(map(bool, texts)) == 1 and self.identity
             return Role.IGNORED if (note and alone) or unowned else Role.STUDENT, True
-        unusual = self.strange[row] or not (self.named[row] and self.identity)
+        # Between students, a few cells may match by luck.
+        telling = len(self.items) > 4 or not self.first < row < self.last
+        unusual = (self.strange[row] and telling) or not self.named[row]
         if unusual and self.foreign[row].any() and self._summarises(row):
             return Role.TOTAL, not (self.named[row] and row < self.last)
         if (
@@ -151,10 +154,13 @@ class _Rows:
         sure = bool(row_role(label, whole=True)) and not headings.means(label, _ALSO_A_NAME)
         outside, foreign = not self.first <= row <= self.last, self.foreign[row].any()
         if said == Role.KEY:
-            labels = {self.label(each) for each in np.nonzero(self.said == Role.KEY)[0].tolist()}
-            rival = labels != {label} or (self.reading.key is not None and not outside)
+            labels = [
+                self.label(r) for r in np.unique(np.nonzero(self.said == Role.KEY)[0]).tolist()
+            ]
+            marked = self.are_marks or set(labels) != {label}  # or another row is the key
+            among = not outside and len(labels) == 1 and (self.reading.key or not self.are_choices)
             person = not sure and (
-                (label.istitle() and (self.are_marks or rival)) or (self.are_marks and not outside)
+                (marked or among) if label.istitle() else (self.are_marks and among)
             )
             return None if person else (said, sure or not self.are_marks)
         if said == Role.FULL_MARKS:

@@ -25,29 +25,26 @@ _AS_NUMBER = re.compile("0|1[01]*")  # a spreadsheet reads 0110 as the number 11
 
 def string_columns(table: Table, reading: Reading) -> list[int]:
     """Return the columns whose cells are equally long runs of a few symbols, unlike ids."""
-    table, found, marks = table.take(slice(500)), [], 0
+    table, found, marks = table.take(slice(500)), {}, 0
     for column in reading.columns.free() if table.width < 300 else ():
-        texts = [_closed_up(text) for text in table.column(column) if not cells.is_blank(text)]
+        texts = [_closed_up(text) for text in table.distinct(column)[1] if not cells.is_blank(text)]
+        marks += set(texts) == {"0", "1"}
+        length = max(map(len, texts), default=0)
         if all(map(_AS_NUMBER.fullmatch, texts)):
-            texts = [text.zfill(max(map(len, texts))) for text in texts]
-        length = int(np.bincount([0, *map(len, texts)]).argmax() or len(max(texts, default="")))
-        marks += set(texts) <= {"0", "1"} and len(set(texts)) > 1
-        full = [text for text in texts if len(text) == length and _STRING.fullmatch(text)]
-        if (
-            len(full) < 0.4 * len(texts)
-            or not full
-            or np.mean([bool(_STRING.fullmatch(t)) for t in texts]) < 0.8
-        ):
+            texts = [text.zfill(length) for text in texts]
+        texts = [text for text in texts if _STRING.fullmatch(text)] if length > 4 else []
+        if len(texts) < max(0.8 * len(table.distinct(column)[1]) - 1, 1):
             continue
+        full = [text for text in texts if len(text) == max(map(len, texts[:20]))]
         symbols = {symbol for text in full for symbol in text if symbol.isalnum()}
-        varied = np.mean([len(set(place)) > 1 for place in zip(*full, strict=True)])
-        named = headings.means(reading.columns.header[column], (*headings.PERSON, *headings.TIME))
         letters = any(map(str.isalpha, symbols))
-        if not named and 1 < len(symbols) <= 7 + letters and (varied > 0.7 or len(set(full)) < 30):
-            found.append((column, letters and length >= 8, varied > 0.7))
-    # Beside columns of marks, such a run is an id or a code.
-    found = [each for each in found if each[1] or marks < 3]
-    return [column for column, _, _ in found] if any(varied for _, _, varied in found) else []
+        varied = np.mean([len(set(place)) > 1 for place in zip(*full, strict=True)]) > 0.7
+        named = headings.means(reading.columns.header[column], (*headings.PERSON, *headings.TIME))
+        if not named and 1 < len(symbols) <= 7 + letters and len(full) > 0.4 * len(texts):
+            found[column] = letters and length >= 8, varied
+    # Beside columns of marks, such a run is an id or a code. One that does not vary is a key.
+    kept = [column for column, (sure, _) in found.items() if sure or marks < 3]
+    return kept if any(found[column][1] for column in kept) else []
 
 
 def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator[Entries]:

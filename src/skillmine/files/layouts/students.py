@@ -100,13 +100,14 @@ def _told_apart(table: Table, ids: list[str], names: list[str], reading: Reading
     places = table.joined(*classes)
     # Whoever keeps their name in another class is one student.
     rows = list(zip(ids, places, names, strict=True))
-    owners = [
-        place if name == key or not named else headings.plain(name) for key, place, name in rows
-    ]
-    pairs = zip(ids, owners, strict=True)
-    shared = {
-        key for key, owner in pairs if key and owner and earlier.setdefault(key, owner) != owner
-    }
+    shared = set()
+    for key, place, name in rows:
+        owner = place if name == key or not named else name
+        first = earlier.setdefault(key, owner) if key and owner else owner
+        if first != owner and headings.plain(first) != headings.plain(owner):
+            shared.add(key)
+    if not shared:
+        return ids
     seats = Counter(row[:2] for row in set(rows) if row[0] in shared)
     labels = [
         f"{key} ({place if place and seats[key, place] == 1 else name})" if key in shared else key

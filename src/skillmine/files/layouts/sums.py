@@ -6,7 +6,7 @@ import numpy as np
 
 from skillmine.core.arrays import Bools, Floats, Ints
 
-_MOST_ROWS, _MOST_PARTS = 200, 400
+_MOST_ROWS, _MOST_TRIED, _MOST_PARTS = 200, 100, 300
 
 
 def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int, Ints]:
@@ -16,20 +16,16 @@ def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int
     """
     values, found = values[:_MOST_ROWS], dict[int, Ints]()
     several = [c for c in range(values.shape[1]) if len(np.unique(values[:, c])) > 2]
-    if len(parts) > _MOST_PARTS:  # only the whole test is tried, and only on the other columns
-        several = [column for column in several if column not in trusted]
-    waiting = sorted(several, key=lambda column: values[:, column].sum())
-    for column in [*waiting, *waiting]:  # a total shows once the subtotals within it are out
-        if column in found:
+    several.sort(key=lambda column: (column not in trusted, values[:, column].sum()))
+    waiting = sorted(several[-_MOST_TRIED:], key=lambda column: values[:, column].sum())
+    for turn, column in enumerate(2 * waiting):  # a total shows once its subtotals are out
+        if column in found or (turn >= len(waiting) and not found):
             continue
         others = parts[~np.isin(parts, [column, *found])]
         if len(others) < 2:
             continue
-        run = (
-            others
-            if len(parts) > _MOST_PARTS
-            else others[_best_run(values[:, others], values[:, column])]
-        )
+        short = len(others) <= _MOST_PARTS  # of a longer test, only the whole is tried
+        run = others[_best_run(values[:, others], values[:, column])] if short else others
         hit = agreement(values[:, column], values[:, run].sum(axis=1), rounded_parts=False)
         shares = np.unique(values[:, column], return_counts=True)[1] / len(values)
         luck = hit.sum() * np.log((shares**2).sum()) + (~hit).sum() * np.log(len(hit))

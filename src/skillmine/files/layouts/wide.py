@@ -10,7 +10,7 @@ import numpy as np
 from skillmine.core.errors import InputError
 from skillmine.core.notes import Option, phrase
 from skillmine.files import cells, headings
-from skillmine.files.codes import settle_codes
+from skillmine.files.codes import evident_codes, settle_codes
 from skillmine.files.entries import Entries
 from skillmine.files.header import require_even_rows, with_header
 from skillmine.files.item_files import scored
@@ -37,6 +37,7 @@ def read_wide(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
     cast_students(first, reading)
     _doubt_the_way_round(first, reading)
     margins = Margins(Candidates(first, reading).likely(), reading)
+    reading.codes |= evident_codes(first, margins.items, reading)  # for now, to judge rows by
     require_even_rows(first := margins.students(first), reading)
     if Role.KEY in margins.rows and reading.key is None:
         reading.choose("scored with the key row")

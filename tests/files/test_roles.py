@@ -1,0 +1,179 @@
+"""A known table, dressed as people keep it, gives the same marks or names the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skillmine
+from skillmine import InputError
+from skillmine.core.notes import Option
+from skillmine.files.answers import read_responses
+
+NAMES = [f"{first} {last}" for last in "ABC" for first in "Ada Bo Cy Di Ed Flo Gus Jo".split()]  # noqa: SIM905
+SYMBOLS = [("1", "0"), ("✓", "x"), ("C", "I"), ("1", "-0.25"), ("10", "70"), ("2", "1")]
+
+
+def known_marks(rng, items=8):
+    return (rng.normal(size=(len(NAMES), 1)) + rng.normal(size=(len(NAMES), items)) > 0) * 1.0
+
+
+def sheet(marks):
+    frame = pd.DataFrame(marks, pd.Index(NAMES, name="Name")).rename(columns=lambda n: f"Q{n + 1}")
+    return frame.reset_index()
+
+
+def dressed(rng):
+    """Return a sheet's text with a random mixture of features, and its marks."""
+    marks, count = known_marks(rng, rng.integers(6, 13)), len(NAMES)
+    right, wrong = SYMBOLS[rng.integers(len(SYMBOLS))]
+    cells, plain = np.where(marks, right, wrong).astype(object), wrong == "0"
+
+    def has(share=0.4):
+        return rng.random() < share
+
+    if plain and has():
+        cells[2, 1], marks[2, 1] = rng.choice(["1/2", "½", "0,5"]), 0.5
+    if has():
+        cells[4, 2], marks[4, 2] = "#REF!", np.nan
+    if has():
+        cells[6], marks[6] = ["abs"] + [""] * (marks.shape[1] - 1), np.nan
+    table, sums = sheet(cells), np.nan_to_num(marks)
+    items = list(table.columns[1:])
+    if has():
+        table.loc[9, "Name"] = rng.choice(["Key", "Max", "Mean", NAMES[0]])
+    if plain and has():
+        table.insert(4, rng.choice(["Part 1", "Algebra"]), sums[:, :3].sum(axis=1))
+    if has():
+        table[rng.choice(["Total", "Yhteensä"])] = sums.sum(axis=1) * rng.choice([1, 12.5])
+    background = {
+        "Looked after": rng.integers(2, size=count),
+        "Lunch": rng.choice(["Y", "N"], count),
+        "Reading age": rng.uniform(8, 14, count).round(1),
+        "pweight": rng.gamma(2, size=count).round(3),
+    }
+    for heading, values in background.items():
+        if has():
+            table.insert(rng.choice([1, table.shape[1]]), heading, values)
+    if has():
+        table.insert(1, "Class", np.repeat(["7A", "7B"], count // 2))
+        table.insert(0, "Roll No", np.arange(count) % (count // 2) + 1)
+    above, below = [], []
+    if plain and has():
+        above.append({"Name": "Points per question"} | dict.fromkeys(items, 1))
+    if plain and has():
+        means = np.nanmean(marks, axis=0).round(2)
+        below.append(
+            {"Name": rng.choice(["7B average", "Schnitt", ""])}
+            | dict(zip(items, means, strict=True))
+        )
+    table = pd.DataFrame(
+        [*above, *table.to_dict("records"), *below], columns=table.columns, dtype=object
+    )
+    title = "Year 7 quiz\n\n" * has()
+    return title + table.to_csv(index=False, sep=rng.choice([",", ";", "\t"])), marks, right == "2"
+
+
+def test_a_dressed_table_gives_the_same_marks_or_names_the_cause(saved):
+    for seed in range(60):
+        text, marks, ambiguous = dressed(np.random.default_rng(seed))
+        options = {}
+        if ambiguous:  # 1 and 2 could be options, marks or codes
+            with pytest.raises(InputError) as error:
+                read_responses(saved(text.encode()))
+            assert "codes" in error.value.cures, seed
+            options = {"codes": "1=0,2=1"}
+        found = read_responses(saved(text.encode()), **options).matrix()
+        np.testing.assert_array_equal(found, marks, err_msg=f"seed {seed}\n{text}")
+
+
+def test_a_plain_table_loses_no_row_or_column(read):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        shape = rng.choice([8, 25, 100]), rng.choice([2, 5, 12])
+        full = rng.choice([1, 2, 5], shape[1])
+        points = rng.binomial(full, rng.beta(2, 2, (shape[0], 1))) / rng.choice([1, 2])
+        points[0, 0] = 0
+        stem = rng.choice(["Q", "", "add"])
+        names = [f"{stem}{n + 1}" for n in range(shape[1])]
+        assert np.shape(read(pd.DataFrame(points, columns=names)).rows) == points.shape
+
+
+def test_each_column_has_a_role_and_the_suggested_option_changes_it():
+    table = sheet(marks := known_marks(np.random.default_rng(1)))
+    table = table.assign(Riddle=marks[::-1, 0], Class="7A", totwgt=np.linspace(1, 2, 24))
+    table.insert(5, "Part A", marks[:, :4].sum(axis=1))
+    result = skillmine.read(table)
+    roles = result.tables["columns"].set_index("heading")["role"]
+    assert roles[~roles.index.str.startswith("Q")].to_dict() == {
+        "Name": "name", "Part A": "total", "Riddle": "group", "Class": "group", "totwgt": "weight"
+    }  # fmt: skip
+    responses = read_responses(table)
+    assert list(responses.groups) == ["Class", "Riddle"]
+    (doubt,) = (note for note in responses.warnings if note.kind == "doubted-columns")
+    assert doubt.mentions(Option) == [Option("roles", "Riddle=item")]
+    changed = read_responses(
+        table, roles="Riddle=item, Q[1]*=ignored, column C=group, row 2=ignored"
+    )
+    assert list(changed.items) == [*(f"Q{n}" for n in range(3, 9)), "Riddle"]
+    assert len(changed.students) == 23
+
+
+def test_a_total_vouches_for_a_column_and_a_difference_is_named():
+    table = sheet(marks := known_marks(np.random.default_rng(2))).rename(columns={"Q8": "Riddle"})
+    responses = read_responses(table.assign(Total=marks.sum(axis=1) + (np.arange(24) == 3)))
+    assert responses.items[-1] == "Riddle"
+    assert [n.facts["students"] for n in responses.warnings if n.kind == "totals-differ"] == [
+        ("Di A",)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "items"),
+    [
+        ("Name,Q1,Q2,,Q3\n,,a,b,", ["Q1", "Q2 a", "Q2 b", "Q3"]),
+        (",Add,,Halve,\nName,Q1,Q2,Q1,Q2", ["Add Q1", "Add Q2", "Halve Q1", "Halve Q2"]),
+        ("Name,Questions,,,\n,1,2,3,4", ["1", "2", "3", "4"]),
+    ],
+)
+def test_a_header_may_take_two_rows(read, header, items):
+    seen = read(f"{header}\nAda,1,0,1,1\nBo,0,0,1,0\nCy,1,1,0,0\n")
+    assert (seen.students, seen.items) == (["Ada", "Bo", "Cy"], items)
+
+
+@pytest.mark.parametrize(
+    ("text", "students"),
+    [
+        ("id,name,Q1,Q2\n7,Ada,1,0\n7,Bo,0,1\n", ["7 (Ada)", "7 (Bo)"]),
+        ("id,class,Q1,Q2\n7,A,1,0\n7,B,0,1\n", ["7 (A)", "7 (B)"]),
+        ("id,name,class,Q1,Q2\n7,Ada,A,1,0\n7,Ada,B,0,1\n", ["7"]),
+        ("id,Q1,Q2\n****,1,0\n****,0,1\n", ["row 2", "row 3"]),
+        ("id,Q1,Q2\n1.2E+11,1,0\n1.2E+11,0,1\n", ["1.2E+11", "1.2E+11 (2)"]),
+    ],
+)
+def test_an_id_joins_only_the_rows_of_one_person(read, text, students):
+    assert read(text).students == students
+
+
+def test_students_in_columns_under_an_empty_corner_raise_doubt(read, refusal):
+    assert "--items-in-rows" in refusal(",Ada,Bo\nQ1,1,0\nQ2,0,1\n")
+    assert read(",Ada,Bo\nQ1,1,0\nQ2,0,1\n", student_column="column A").students == ["Q1", "Q2"]
+    assert "--items-in-rows" in read(",Ada,Bo,Cy\nadd,1,0,1\nhalve,0,1,1\n").said
+
+
+def test_a_common_symbol_is_never_offered_as_missing(refusal):
+    assert "--missing" not in refusal("Q1,Q2,Q3\n1,?,0\n?,1,1\n1,0,?\n0,?,1\n")
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        ([1, 0, 2], {0: "Incorrect", 1: "Correct", 2: "Not reached"}),
+        ([1, 2, 9], {1: "right", 2: "wrong", 9: "Omitted"}),
+        ([2, 1, 6], {1: "A", 2: "B*", 6: "NOT REACHED"}),
+    ],
+)
+def test_spss_value_labels_say_what_codes_mean(read, tmp_path, values, labels):
+    table = pd.DataFrame({"Q1": values, "Q2": [0, 1, 1]}, dtype=float)
+    write = pytest.importorskip("pyreadstat").write_sav
+    write(table, path := tmp_path / "a.sav", variable_value_labels={"Q1": labels})
+    assert read(path).rows == [[1, 0], [0, 1], [None, 1]]
