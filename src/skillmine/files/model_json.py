@@ -10,6 +10,7 @@ from skillmine.core.errors import InputError
 from skillmine.core.prerequisites import order_of
 from skillmine.core.saved_model import SavedModel, damaged
 from skillmine.files.options import REMEMBERED
+from skillmine.files.reading import naming
 
 FORMAT = 2  # 1 had no 'reading' or 'prerequisites'
 
@@ -22,26 +23,8 @@ def model_to_json(saved: SavedModel) -> str:
 def read_model(path: Path) -> SavedModel:
     """Read a model.json, or the one in a folder of results."""
     path = path / "model.json" if path.is_dir() else path
-    try:
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot open the model '{path}': {error.strerror}.") from None
-    except (ValueError, RecursionError):
-        raise InputError(
-            f"'{path}' is damaged or is not a saved model: it is not JSON. Give the model.json "
-            "that skillmine wrote first, and the answers second."
-        ) from None
-    version = content.get("format") if isinstance(content, dict) else None
-    if type(version) is not int or version < 1:
-        raise InputError(
-            f"'{path}' is not a saved model: it has no format number. "
-            "Give the model.json that skillmine wrote."
-        )
-    if version > FORMAT:
-        raise InputError(
-            f"'{path}' has format {version}, from a newer skillmine; this one reads up to "
-            f"format {FORMAT}. Upgrade skillmine."
-        )
+    with naming(str(path)):
+        content = _content(path)
     items, full_marks = _names(content, "items"), _field(content, "full_marks", list)
     if len(full_marks) != len(items) or not all(
         isinstance(marks, int | float) and 0 < marks < 1e30 for marks in full_marks
@@ -59,6 +42,27 @@ def read_model(path: Path) -> SavedModel:
         prerequisites=_links(content.get("prerequisites", []), len(skills)),
         reading=_reading(content.get("reading", {})),
     )
+
+
+def _content(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError("Cannot open the model: {cause}.", cause=error.strerror) from None
+    except (ValueError, RecursionError):
+        raise InputError(
+            "This is damaged or is not a saved model: it is not JSON. Give the model.json that "
+            "skillmine wrote first, and the answers second."
+        ) from None
+    version = content.get("format") if isinstance(content, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError("This has no format number. Give the model.json that skillmine wrote.")
+    if version > FORMAT:
+        template = (
+            "This has format {found}, from a newer skillmine. Upgrade, as this reads {known}."
+        )
+        raise InputError(template, found=version, known=FORMAT)
+    return content
 
 
 def _reading(options: Any) -> dict[str, Any]:

@@ -6,7 +6,6 @@ import skillmine
 from skillmine.cli.options import add_output
 from skillmine.cli.reporting import add_reporting
 from skillmine.core.errors import InputError
-from skillmine.core.words import listed
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,7 +30,7 @@ def run(args: Namespace) -> None:
     skills = saved.findings.skill_names
     if not (args.names or args.suggested or args.anonymous):
         raise InputError(
-            f"Give new names as OLD=NEW. The skills are: {listed(skills, 20) or 'none'}."
+            "Give new names as OLD=NEW. The skills are: {skills:20}.", skills=skills or ["none"]
         )
     renamed = skillmine.rename(saved, _pairs(args.names, skills), suggested=args.suggested)
     folder = args.out or results_folder(args.results)
@@ -47,12 +46,13 @@ def _pairs(arguments: list[str], skills: list[str]) -> dict[str, str]:
     for argument in arguments:
         if "=" not in argument:
             raise InputError(
-                f"'{argument}' is not of the form OLD=NEW. Put quotes around a name with spaces."
+                "{given!r} is not of the form OLD=NEW. Put quotes around a name with spaces.",
+                given=argument,
             )
         # Either name may itself hold an equals sign.
         known = [skill for skill in skills if argument.startswith(f"{skill}=")]
         old = max(known, key=len, default=argument.partition("=")[0])
         if old in names:
-            raise InputError(f"'{old}' is given two new names. Keep one.")
+            raise InputError("{old!r} is given two new names. Keep one.", old=old)
         names[old] = argument[len(old) + 1 :]
     return names

@@ -136,13 +136,10 @@ class Candidates:
             beside = self.top[among].max() > 1 or len(among) >= self.main.sum()
             rated = from_one[among].all() and self.count[among].sum() >= 40
             # Nothing comes before question 1, and 'race_2' is no question wherever it stands.
-            early = (
-                among[-1] < first
-                and len(among) < self.main.sum() / 2
-                and series.opens(self.names[first])
-            )
+            before = among[-1] < first and len(among) < self.main.sum() / 2
+            before = before and series.opens(self.names[first])
             known = headings.means(name.partition("#")[0], headings.BACKGROUND)
-            unlike = rated or early or known or other[among].mean() > 0.5
+            unlike = rated or before or known or other[among].mean() > 0.5
             if among[0] != first and not (beside and series.NOT_MARKS.search(name)):
                 like[among] = fits[among] & (asks[among] | (not unlike))
         shapes = {series.shape(self.names[at]) for at in np.flatnonzero(like)}
