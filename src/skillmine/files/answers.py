@@ -174,7 +174,7 @@ def _by_layout(source: Source, reading: Reading) -> Iterator[Entries]:
 
     with opened(source, reading, _LIKELY_SHEET) as sheet:
         sheet = with_header(sheet, reading, known)
-        if not len(sheet.first):
+        if not sheet.first.codes.any() and sheet.is_one_block():
             raise InputError("There is a header but no row of answers under it.")
         sheet = turned(sheet, reading) if sideways else sheet
         header = sheet.first.header
