@@ -27,8 +27,10 @@ COLUMNS = 20
 # The features: five of the student under AFM, five of the item, and then those of each history.
 AFM_LOGIT, ABILITY, VARIANCE, SKILL_COUNT, LEARNT = range(5)
 EASINESS, ITEM_SUCCESS, FIRST_SUCCESS, SKILL_SUCCESS, RARITY = range(5, 10)
-UNSEEN = SUCCESSES - 1  # a history's first feature
-OVERALL, SKILL, ITEM = range(RARITY + 1 - UNSEEN, 60, COLUMNS - UNSEEN)  # add a column to one
+UNSEEN = SUCCESSES - 1  # a history's first feature: 1 while it is empty
+_PER_HISTORY = COLUMNS - UNSEEN
+# A history's feature stands at one of these plus its column, as in SKILL + RATING.
+OVERALL, SKILL, ITEM = (RARITY + 1 - UNSEEN + number * _PER_HISTORY for number in range(3))
 FEATURES = ITEM + COLUMNS
 
 
