@@ -28,9 +28,11 @@ from skillmine.models.diagnosis.estimation import (
 from skillmine.models.diagnosis.patterns import Patterns
 from skillmine.models.diagnosis.priors import mastery_by_ability
 
-# Real skills correlate highly, so the rivals are spread evenly in Fisher's z, from 0.96 down.
+# Every positive correlation is as likely as any other. The grid is finer near 1, where it matters.
 _CORRELATIONS = np.tanh(np.arange(1.95, 0, -0.3))
-_UNDECLARED, _DECLARED = 1 / 3, 0.5  # a link's probability before any answer is seen
+_WEIGHTS = normalised(1 - _CORRELATIONS**2)
+_UNDECLARED, _DECLARED = 0.2, 0.5  # a link's probability before any answer is seen
+_NOISE_STUDENTS, _LENT_STUDENTS = 5, 20
 _DECISIVE, _HOPELESS = 8.0, 100.0  # differences in log-likelihood
 
 
@@ -77,10 +79,13 @@ def _log_bayes_factor(shared: tuple[Estimate, Patterns], link: Link) -> float:
     model, held = free.model, free.model.layout.profiles
     shares = model.profile_proportions(free.point)
     breaks = held[:, after] & ~held[:, before]
-    # In their other skills, exceptions are like those who have both of these, or neither.
-    shape, at = np.zeros(len(held)), np.flatnonzero(breaks)
-    shape[at] = normalised(shares[at ^ 1 << before]) + normalised(shares[at ^ 1 << after])
-    spread, obeys = model.by_class(shape / 2), model.by_class(~breaks) > 0
+    # Exceptions are spread over the other skills as in the free fit, less its noise in each
+    # profile. They are joined by some who are like those with both of these skills, or neither.
+    exceptions = (patterns.students * shares - _NOISE_STUDENTS).clip(0) * breaks
+    at = np.flatnonzero(breaks)
+    for skill in link:
+        exceptions[at] += _LENT_STUDENTS / 2 * normalised(shares[at ^ 1 << skill])
+    spread, obeys = model.by_class(exceptions / exceptions.sum()), model.by_class(~breaks) > 0
 
     def with_exceptions(share: float, start: Parameters) -> tuple[_WithExceptions, Parameters]:
         held_fixed = _WithExceptions(model, obeys, share * spread)
@@ -100,4 +105,4 @@ def _log_bayes_factor(shared: tuple[Estimate, Patterns], link: Link) -> float:
         gains.append(value - without)
         if not max(0, *gains) - _DECISIVE < gains[-1] < 2 * _DECISIVE:
             break
-    return float(np.log(len(_CORRELATIONS)) - logsumexp(gains))
+    return -float(logsumexp(gains, b=_WEIGHTS[: len(gains)]))

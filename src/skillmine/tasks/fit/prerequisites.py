@@ -36,7 +36,9 @@ def fit_hierarchy(
     starts: int | None,
 ) -> Hierarchy:
     """Refit under the `declared` order, or else under the links that are more likely than not."""
-    to_test = None if declared is None else direct_links(declared)
+    too_few = declared is None and patterns.students < thresholds.FEWEST_STUDENTS
+    # One class often has no exception to a link by mere chance.
+    to_test = () if too_few else None if declared is None else direct_links(declared)
     probability = link_probabilities(with_priors(free, patterns), patterns, to_test)
     order = likely_order(probability) if declared is None else declared
     table, fit, own = prerequisite_table(probability, skills, order), free, free.model.layout
@@ -50,7 +52,8 @@ def fit_hierarchy(
         lines = tuple(_findings(test, found=declared is None))
         shown = table.assign(probability=table["probability"].map(percent))
     else:
-        lines, shown = (_NONE_DECLARED if declared is not None else _NONE_FOUND,), None
+        none = _TOO_FEW if too_few else _NONE_FOUND if declared is None else _NONE_DECLARED
+        lines, shown = (none,), None
     if declared is None and (probability * ~order).max() > 1 - thresholds.SURE:
         closest = np.unravel_index((probability * ~order).argmax(), order.shape)
         template = "The likeliest link not taken is {link}, at {chance:.0%}."
@@ -63,6 +66,7 @@ def fit_hierarchy(
 
 _AUTO = Option("prerequisites", "auto")
 _NONE_DECLARED = Note("no-links", "None were declared.")
+_TOO_FEW = Note("too-few-for-links", "These are too few students to find prerequisites from.")
 _NONE_FOUND = Note(
     "no-links",
     "No skill is shown to come before another. Skills that merely go together, however closely, "
@@ -78,8 +82,9 @@ def _findings(test: dict[str, Any], *, found: bool) -> Iterator[Note]:
     yield Note(
         "links",
         "The model lets nobody master a skill without those before it. Each probability sets "
-        "that against the two skills merely going together. ready.csv has each student's chance "
-        "of being ready to learn each skill next.",
+        "that against the two skills merely going together, so treat one under {sure:.0%} as "
+        "tentative. ready.csv has each student's chance of being ready to learn each skill next.",
+        sure=thresholds.SURE,
     )
     yield Note(
         "links-tested",
