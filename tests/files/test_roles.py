@@ -118,6 +118,27 @@ def test_each_column_has_a_role_and_the_suggested_option_changes_it():
     assert len(changed.students) == 23
 
 
+def test_marks_after_numbered_items_are_items_unless_they_keep_company_with_background(read):
+    marks = known_marks(rng := np.random.default_rng(3))
+    table = pd.DataFrame(marks).add_prefix("q")
+    table = table.assign(noise=rng.integers(2, size=24), easy=1, unseen=np.nan, copy=marks[:, 0])
+    assert read(table).items == read(table.to_csv(index=False)).items == list(table)
+    assert read(table.assign(female=marks[::-1, 1])).items == list(table)[:8]
+    assert "Riddle" in read(sheet(marks).assign(Riddle=1 * (marks.mean(axis=1) > 0.5))).items
+
+
+@pytest.mark.parametrize("note", ["Note: Bo was ill", "* resat", "marked by the cover teacher"])
+@pytest.mark.parametrize("first", ["Name,Q2,Q3\nAda,0,1\nBo,1,1", "Q1,Q2,Q3\n1,0,1\n0,1,1"])
+def test_a_note_under_the_table_is_no_student(read, first, note):
+    assert len(read(f"{first}\n{note},,\n").students) == 2
+
+
+def test_a_column_that_the_key_covers_holds_no_ids(read):
+    table = pd.DataFrame({"capital": ["Rome", "Oslo", "Bern"], "river": ["Po", "Po", "Aare"]})
+    for key in (["Rome", "Po"], {"capital": "Rome", "river": "Po"}):
+        assert read(table, key=key).rows == [[1, 1], [0, 1], [0, 0]]
+
+
 def test_a_total_vouches_for_a_column_and_a_difference_is_named():
     table = sheet(marks := known_marks(np.random.default_rng(2))).rename(columns={"Q8": "Riddle"})
     responses = read_responses(table.assign(Total=marks.sum(axis=1) + (np.arange(24) == 3)))

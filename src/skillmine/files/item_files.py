@@ -31,6 +31,12 @@ class Key:
     columns: dict[str, list[str]]
     full_marks: list[float] = field(default_factory=list)
 
+    def covers(self, table: Table, column: int) -> bool:
+        """Whether the key names a column or, having no names, has an answer for every column."""
+        if self.names and table.header:
+            return match([table.header[column]], self.names)[0] >= 0
+        return all(len(keys) == table.width for keys in self.columns.values())
+
     def on(self, items: Sequence[str], wording: Mapping[str, str], reading: Reading) -> Ints:
         """Return each item's place in the key, or -1."""
         length = len(next(iter(self.columns.values())))

@@ -56,6 +56,8 @@ class Candidates:
             roles.roles[column] = Role.TOTAL, Evidence.SUM
         usable = ~self.text & ~np.isin(self.columns, list(totals))
         like, asks = self._like_the_rest(usable)
+        extra = self._extra_items(like, usable)
+        like |= extra
         counted = np.isin(self.columns, [column for run in totals.values() for column in run])
         if counted.sum() >= 2 / 3 * like.sum():  # the total is that of the whole test
             like &= counted | asks | ~self.alone | (self.top == 0)
@@ -63,6 +65,14 @@ class Candidates:
         self._require_headings(like | counted, usable)
         roles.give(Role.ITEM, self.columns[like].tolist(), Evidence.LIKE)
         roles.give(Role.ITEM, self.columns[counted].tolist(), Evidence.COUNTED)
+        if names := [roles.name(column) for column in self.columns[extra & like & ~counted]]:
+            self.reading.warn(
+                "doubted-items",
+                "Read as questions, though the others are numbered: {columns!r}. If one is not, "
+                "say so, as in {cure}.",
+                columns=names,
+                cure=Option("roles", f"{names[0]}=group"),
+            )
         left, not_marks = np.isin(self.columns, roles.free()), self.text | self.measured
         for column, unread in zip(self.columns[left].tolist(), not_marks[left], strict=True):
             why = Evidence.NOT_MARKS if unread else Evidence.UNLIKE
@@ -147,6 +157,24 @@ class Candidates:
         after = np.maximum.accumulate(like) & (asks | shaped & ~other)
         placed = _between(like) | shaped & (np.char.str_len(self.names) > 3)
         return like | fits & self.alone & (after | placed & ~odd), asks
+
+    def _extra_items(self, like: Bools, usable: Bools) -> Bools:
+        """Find marks that follow numbered items, and are named like them or rise with them."""
+        if not (like & self.main).any():
+            return np.zeros_like(like)
+        last = self.columns[like][-1]
+        after = (self.columns > last) & self.alone
+        marks = usable & ~self.measured & (self.top <= self.top[like].max())
+        # Facts about students keep together, so one known fact speaks for the columns beside it.
+        facts = self.reading.columns.of(Role.GROUP, Role.WEIGHT)
+        if max(facts, default=0) > last or (after & ~marks & ~self.text & usable).any():
+            return np.zeros_like(like)
+        variables = np.array([name.isidentifier() and name.islower() for name in self.names])
+        centred = self.marks - self.marks.mean(axis=0)
+        score = centred[:, like].sum(axis=1)
+        norms = np.linalg.norm(centred, axis=0) * np.linalg.norm(score)
+        rises = score @ centred > norms * max(0.25, 2.6 / np.sqrt(len(score)))
+        return after & marks & (variables & variables[like].all() | rises)
 
     def _totals(self) -> dict[int, list[int]]:
         """Return the columns that add up others, and those others."""

@@ -97,11 +97,9 @@ def _names_rows(table: Table, column: int, reading: Reading) -> bool:
     filled = int((table.codes[:, column] != 0).sum())
     if heading == "" and any(table.header) and len(texts) > filled / 2:
         return True
-    if series_in(table.header[column : column + 2]):
+    if series_in(table.header[column : column + 2]) or len(texts) < 0.7 * filled:
         return False
-    if len(texts) < 0.7 * filled or (
-        reading.key is not None and len(table) < 12 and max(map(len, texts)) < 2
-    ):
+    if reading.key is not None and reading.key.covers(table, column):
         return False
     points = raw_points(table, [column], reading)
     if (points == UNREADABLE).sum() > (points != BLANK).sum() / 2:

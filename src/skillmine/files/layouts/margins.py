@@ -22,7 +22,8 @@ _ALSO_A_NAME = (
     "key|max|min|mean|sum|count|marks?|points?|worth|value|sd|se|n|mode|range|var|stem|tag"
 )
 _OUT_OF = re.compile(r"(?i)(?:[/(\[]|out of|max)\W*(\d[\d.,]*).{0,8}")
-_SECTION = re.compile(rf"(?i)({headings.CLASS}|year|form|grade)\W+\w{{1,4}}\W*|.*:")
+_SECTION = re.compile(rf"(?i)({headings.CLASS}|year|form|grade)\W+\w{{1,4}}\W*")
+_REMARK = re.compile(r".*(:|: .*| = .*)|[*#†(].*[^\W\d]{3}.*")
 _MOST_STRANGERS = 100  # past this, unusual marks are usual
 
 
@@ -90,7 +91,9 @@ class _Rows:
         self.points = cells.raw_points(table, items, reading)
         self.marks = np.where(np.isfinite(self.points), self.points, 0)
         self.answered = np.asarray((self.points != cells.BLANK).any(axis=1))
-        plain = ~self.said.astype(bool).any(axis=1) & self.named & self.answered
+        lone = (table.codes != 0).sum(axis=1) == 1
+        remarks = lone & (self.points == cells.UNREADABLE).any(axis=1)
+        plain = ~self.said.astype(bool).any(axis=1) & self.named & self.answered & ~remarks
         self.foreign = _foreign(self.marks, self.marks[plain])
         words = table.mapped(cells.is_word, items, bool) | (self.points == cells.UNREADABLE)
         self.foreign |= words & (words[plain].sum() < np.isfinite(self.points[plain]).sum() / 10)
@@ -127,10 +130,10 @@ class _Rows:
         )
         if (self.strange[row] or not someone) and (found := self._by_label(row, on_top)):
             return found
+        if self._is_note(row) or (unowned and not self.answered[row]):
+            return Role.IGNORED, True
         if not self.answered[row]:
-            note = _SECTION.fullmatch(label) or (self._is_apart(row) and label.count(" ") > 1)
-            alone = sum(map(bool, texts)) == 1 and self.identity
-            return Role.IGNORED if (note and alone) or unowned else Role.STUDENT, True
+            return Role.STUDENT, True
         # Between students, a few cells may match by luck.
         telling = len(self.items) > 4 or not self.first < row < self.last
         unusual = (self.strange[row] and telling) or not self.named[row]
@@ -191,6 +194,19 @@ class _Rows:
         return (
             (Role.FULL_MARKS, False) if self._tops(row, 1) and self.marks[row].max() > 1 else None
         )
+
+    def _is_note(self, row: int) -> bool:
+        """Whether a row holds just a heading or a remark, which is unlike a name or an answer."""
+        text, *others = [*filter(None, self.table.row(row))] or [""]
+        if others or (self.are_choices and not self.identity and self.first < row < self.last):
+            return False
+        column = self.table.row(row).index(text)
+        usual = self.table.column(column)[self.plain][:500]
+        words = max((each.count(" ") for each in usual), default=0)
+        prose = sum(map(str.islower, text.split())) > max(words + 1, text.count(" ") / 2)
+        longer = prose or (self._is_apart(row) and text.count(" ") > min(words, 1))
+        unlike = _REMARK.fullmatch(text) and not any(map(_REMARK.fullmatch, usual))
+        return bool(longer or unlike or _SECTION.fullmatch(text))
 
     def _is_apart(self, row: int) -> bool:
         """Whether a gap or another such row stands between a row and the last student."""
