@@ -45,6 +45,25 @@ SAME_MARKS = {
     ),
     "JSON lists": records(lambda n, row: {"uid": n, "questions": ITEMS, "responses": row}),
     "JSON log": LOG.to_json(orient="records", indent=1),
+    "JSON by name": pd.DataFrame(MARKS, columns=ITEMS).rename("s{}".format).to_json(orient="index"),
+    "JSON statements": "\n".join(
+        json.dumps({"user": {"id": s}, "item": {"id": i}, "result": {"success": bool(m)}})
+        for s, i, m in LOG.to_numpy()
+    ),
+    "listed marks": lines('{},"{}"', MARKS.tolist(), "id,responses\n"),
+    "plus and minus": lines(
+        "s{},{}", [b.replace("1", "+").replace("0", "-") for b in BITS], "id,p\n"
+    ),
+    "marks beside choices": lines(
+        f"{{}};{{}};{KEY}", map("{};{}".format, LETTERS, BITS), "id;answers;marks;key\n"
+    ),
+    "padded sequences": lines(
+        '{},"1,2,3,4,5,6,-1","{},-1"', map(",".join, BITS), "uid,questions,responses\n"
+    ),
+    "melted in R": LOG.set_axis(["id", "name", "value"], axis=1).to_csv(index=False),
+    "log in Finnish": LOG.assign(kesto=range(72))
+    .set_axis(["oppilas", "tehtävä", "oikein", "kesto"], axis=1)
+    .to_csv(index=False),
 }
 
 
@@ -75,6 +94,8 @@ def test_each_key_in_a_column_has_items_of_its_own_unless_pooled(read):
         (["['a, b']", "['a', 'b']", "[]"], [1, 2, 0]),
         (["10", "10_13", "13_27"], [1, 2, 2]),
         (["add", "halve", "add halve"], [1, 1, 2]),
+        (["[add]", "[add][halve]", "-1"], [1, 2, 0]),
+        (["add", "halve", "add and halve"], [1, 1, 2]),
         (["100", "011", "110"], [1, 2, 2]),
         (["add_whole", "add_parts", "take_whole"], [1, 1, 1]),
         (["Area", "Area Circle", "Circle Graph"], [1, 1, 1]),
@@ -116,3 +137,9 @@ def test_an_order_is_found_or_named(read, heading, cells, options):
         [LOG.assign(correct=0, **{heading: cells[0]}), LOG.assign(**{heading: cells[1]})]
     )
     assert read(log.reset_index(drop=True), **options).rows == MARKS.tolist()
+
+
+def test_a_log_tells_apart_roll_numbers_that_repeat_across_classes(read):
+    number = np.repeat(range(12), 6)
+    seen = read(LOG.assign(student=number % 6 + 1, section=np.where(number < 6, "A", "B")))
+    assert seen.rows == MARKS.tolist() and "--ignore section" in seen.said

@@ -124,13 +124,34 @@ def test_marks_after_numbered_items_are_items_unless_they_keep_company_with_back
     table = table.assign(noise=rng.integers(2, size=24), easy=1, unseen=np.nan, copy=marks[:, 0])
     assert read(table).items == read(table.to_csv(index=False)).items == list(table)
     assert read(table.assign(female=marks[::-1, 1])).items == list(table)[:8]
-    assert "Riddle" in read(sheet(marks).assign(Riddle=1 * (marks.mean(axis=1) > 0.5))).items
+    extra = sheet(marks).assign(Riddle=marks[:, 0], Mastered=1 * (marks.mean(axis=1) > 0.5))
+    assert read(extra).items[8:] == ["Riddle"]
 
 
 @pytest.mark.parametrize("note", ["Note: Bo was ill", "* resat", "marked by the cover teacher"])
 @pytest.mark.parametrize("first", ["Name,Q2,Q3\nAda,0,1\nBo,1,1", "Q1,Q2,Q3\n1,0,1\n0,1,1"])
 def test_a_note_under_the_table_is_no_student(read, first, note):
     assert len(read(f"{first}\n{note},,\n").students) == 2
+
+
+def test_a_legend_under_the_table_and_full_marks_in_any_language_are_no_students(read):
+    marks = known_marks(np.random.default_rng(4)) * 2
+    top, rows = sheet(marks).to_csv(index=False).split("\n", 1)
+    seen = read(f"{top}\nEnintään{',2' * 8}\n{rows}\nRight,2,,,,,,,\nWrong,0,,,,,,,\n")
+    assert seen.students == NAMES and seen.rows == (marks / 2).tolist()
+
+
+def test_a_subtotal_may_count_questions_from_anywhere(read):
+    marks = known_marks(np.random.default_rng(5))
+    table = sheet(marks)
+    table.insert(5, "Q9", marks[:, [0, 2, 5, 7]].sum(axis=1))
+    assert read(table).rows == marks.tolist()
+
+
+def test_a_class_typed_once_holds_for_the_rows_below(read):
+    table = sheet(known_marks(np.random.default_rng(6)))
+    table.insert(0, "Class", pd.Series({0: "7A", 12: "7B"}))
+    assert read(table).responses.groups["Class"].tolist() == ["7A"] * 12 + ["7B"] * 12
 
 
 def test_a_column_that_the_key_covers_holds_no_ids(read):
@@ -190,6 +211,7 @@ def test_a_common_symbol_is_never_offered_as_missing(refusal):
     [
         ([1, 0, 2], {0: "Incorrect", 1: "Correct", 2: "Not reached"}),
         ([1, 2, 9], {1: "right", 2: "wrong", 9: "Omitted"}),
+        ([1, 0, 7], {0: "Incorrect", 1: "Correct", 7: "Smudged"}),
         ([2, 1, 6], {1: "A", 2: "B*", 6: "NOT REACHED"}),
     ],
 )

@@ -27,6 +27,7 @@ from skillmine.files.header import with_header
 from skillmine.files.item_files import read_item_file, read_key
 from skillmine.files.layouts.log import read_long
 from skillmine.files.layouts.log_columns import is_long, looks_long
+from skillmine.files.layouts.sequences import unlisted
 from skillmine.files.layouts.sparse import is_sparse, read_sparse
 from skillmine.files.layouts.strings import read_strings, string_columns
 from skillmine.files.layouts.wide import read_wide, turned
@@ -176,7 +177,7 @@ def _by_layout(source: Source, reading: Reading) -> Iterator[Entries]:
         sheet = with_header(sheet, reading, known)
         if not sheet.first.codes.any() and sheet.is_one_block():
             raise InputError("There is a header but no row of answers under it.")
-        sheet = turned(sheet, reading) if sideways else sheet
+        sheet = turned(sheet, reading) if sideways else unlisted(sheet)
         header = sheet.first.header
         _follow_wishes(header or ("",) * sheet.first.width, reading)
         by_hand = reading.option("item_column") or reading.columns.given(Role.MARK)

@@ -26,9 +26,9 @@ _WRONG = (
 )
 _WORDS = dict.fromkeys([*_RIGHT.split(), *TICKS], 1.0) | dict.fromkeys(_WRONG.split(), 0.0)
 _WORDS |= dict.fromkeys(["partial", "partially correct", "half", "△"], 0.5)
-_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "--", "\u2013", "—"}
+_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", ".", "-", "--", "—"}
 _NOT_SAT = {"absent", "abs", "abs.", "excused", "exempt"}
-_FAILED_FORMULA = re.compile(r"#[^\W\d][\w/]+[!?]|err:\d+|#{3,}")
+_FAILED_FORMULA = re.compile(r"#[¡¿]?[^\W\d][\w/]+[!?]|#n/?[dvb]|err:\d+|#{3,}")
 _DECIMAL = r"'?[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d\d?)?"  # platforms write -1 as '-1
 _MARK = re.compile(rf"({_DECIMAL}) ?(?:(%)|(?:/|of|out of) ?({_DECIMAL})|pts?|points?|marks?)?")
 _FRACTION = re.compile(r"(\d+(?= )|) ?(\d) ?\u2044(\d)|(\d+) (1|3)/([24])")  # ½, 1½ or 1 1/2
@@ -154,6 +154,6 @@ def _excuse_absent(
 
 def _folded(text: str) -> str:
     if not text.isascii():
-        text = re.sub("(?=[¼-¾⅓⅔])", " ", text).strip().replace("\u2212", "-")
+        text = re.sub("[\u2212\u2013]", "-", re.sub("(?=[¼-¾⅓⅔])", " ", text).strip())
         text = unicodedata.normalize("NFKC", text).replace("\ufe0f", "")
     return text.casefold()

@@ -8,7 +8,16 @@ from math import isfinite
 import numpy as np
 
 from skillmine.core.notes import Option, phrase
-from skillmine.files.cells import BLANK, TICKS, UNSEEN, canonical, is_blank, mark, number
+from skillmine.files.cells import (
+    BLANK,
+    TICKS,
+    UNREADABLE,
+    UNSEEN,
+    canonical,
+    is_blank,
+    mark,
+    number,
+)
 from skillmine.files.reading import Reading, refusal
 from skillmine.files.table import Table
 
@@ -76,8 +85,10 @@ def _forget_what_does_not_suit(texts: set[str], reading: Reading) -> None:
 
 
 def _symbols(seen: Counter[str]) -> dict[str, float]:
-    if seen["x"] and any(seen[tick] for tick in TICKS):
-        return {"x": 0}
+    signs = [t for t, _ in seen.most_common() if len(t) == 1 and mark(t)[0] == UNREADABLE]
+    if signs and any(seen[tick] for tick in TICKS):  # the commonest other sign is the cross
+        stated = sum(count for text, count in seen.items() if mark(text)[0] == 0)
+        return {"x": 0} if "x" in signs else {signs[0]: 0} if seen[signs[0]] > stated else {}
     for right, wrong in ((pair[0], pair[1]) for pair in _PAIRS):
         others = [text for text in seen if text not in (right, wrong) and not is_blank(text)]
         rest, both = sum(seen[text] for text in others), seen[right] + seen[wrong]
@@ -93,12 +104,13 @@ def _two_digits(seen: Counter[str]) -> dict[str, float]:
     if any(value % 1 for value in values.values()) or not tens & {1, 2}:
         return {}
     small = {value for value in values.values() if value < 90}
-    timss = 7 in tens and tens - {0, 1, 2, 3, 7, 9} == set() and not small & set(range(1, 10))
-    gaps = all(value % 10 < 4 for value in small) and {11, 21} <= small and seen.total() > 50
+    timss = 7 in tens and tens - {0, 1, 2, 3, 7, 9} == set() and not small & set(range(2, 10))
+    gaps = all(value % 10 < 4 for value in small) and seen["11"] > max(seen.total() / 50, 3)
     if not (timss or (gaps and tens <= {0, 1, 2, 9})):
         return {}
     unanswered = {"99": BLANK}  # omitted; the other nineties were not reached or not given
     return {
         text: unanswered.get(text, UNSEEN) if value >= 90 else value // 10 % 7
         for text, value in values.items()
+        if value >= 10 or not timss  # beside these codes, 0 and 1 are other items' marks
     }

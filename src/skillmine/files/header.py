@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -58,6 +58,11 @@ def with_header(sheet: Sheet, reading: Reading, known: Recogniser) -> Sheet:
         rows_named = len(body) > 1 and (table.widths[at + 1 :] == len(header) + 1).all()
         if rows_named and body.codes[:, len(header)].any() and _names_rows(body):
             header = ["", *header]  # R's write.table gives its row names no heading
+    for row in map(body.row, range(min(len(body), 6))):
+        # Under rows that describe the questions may stand the headings of the names alone.
+        lead = list(takewhile(bool, row))
+        if len(lead) > 1 and not any(row[len(lead) :]) and all(map(_heads_people, lead)):
+            header = [*lead, *header[len(lead) :]]
     return replace(sheet, first=body.under(header))
 
 
@@ -143,7 +148,8 @@ def _holds_data(table: Table, row: int) -> bool:
     if cells and table.width < 4 and re.fullmatch("[01.]{5,}|[A-E.*]{5,}", cells[-1]):
         return sum(len(text) == len(cells[-1]) for text in below) > 1  # a string of answers
     if not all(map(_is_mark, cells)):
-        if table.width == 3 and _is_mark(others[1]) and others[1] in below:
+        named = table.width == 3 or (table.width < 7 and {first, *others[:1]} <= below)
+        if table.width > 2 and named and _is_mark(others[1]) and others[1] in below:
             return True  # a student, an item and a mark
         return all(len(cell) == 1 and cell in below for cell in cells) and len(set(cells)) < len(
             cells
@@ -152,6 +158,10 @@ def _holds_data(table: Table, row: int) -> bool:
         return bool(cells) or not first or table.width > 1
     usual = sum(cell in below for cell in cells) >= len(cells) / 2
     return usual and (len(set(cells)) < len(cells) or cells != sorted(cells, key=mark))
+
+
+def _heads_people(text: str) -> bool:
+    return headings.means(text, (*headings.PERSON, headings.CLASS, headings.BACKGROUND))
 
 
 def _names_rows(table: Table) -> bool:

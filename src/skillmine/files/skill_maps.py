@@ -24,7 +24,10 @@ def skills_of(
 
     In a `typed` list, with one row for each item, a semicolon always separates.
     """
-    cells = [(item, "" if is_blank(text) else text, "".join(ids)) for item, text, *ids in tags]
+    cells = [
+        (item, "" if is_blank(text) or text == "-1" else text, "".join(ids))
+        for item, text, *ids in tags
+    ]
     names = _split({text for _, text, _ in cells}, typed, reading)
     ids = _split({key for _, _, key in cells}, False, reading)
     called = {ids[key][0]: text for _, text, key in cells if text and len(ids[key]) == 1}
@@ -48,6 +51,8 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
     if any("~~" in text for text in texts):
         return {text: pieces(text, "~~") for text in texts}
     filled = [text for text in texts if not is_blank(text)]
+    if any(re.fullmatch(r"\[[^][]+]( ?\[[^][]+])+", text) for text in filled):
+        return {text: pieces(text, r"[][]") for text in texts}
     if re.fullmatch(r"0[01]+", min(filled, default="")) and set("".join(filled)) == {"0", "1"}:
         return {t: [f"skill{at + 1}" for at, bit in enumerate(t) if bit == "1"] for t in texts}
     if filled and all(_LIST.fullmatch(text) or text.isdecimal() for text in filled):
@@ -57,7 +62,7 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
             t: pieces("~~".join("".join(p[:3]) for p in re.findall(part, inner[t])), "~~")
             for t in texts
         }
-    for sign in ("[;|]", ",", "_", r"\+", "&", "/", " ", "-"):
+    for sign in ("[;|]", ",", "_", r"\+", "&", " and ", "::", "/", " ", "-"):
         split = {text: pieces(text, sign + _OUTSIDE_BRACKETS) for text in texts}
         joined = [text for text in texts if len(split[text]) > 1]
         parts = {piece for text in joined for piece in split[text]}

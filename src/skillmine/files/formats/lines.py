@@ -8,10 +8,11 @@ from itertools import chain, islice
 from typing import Any
 
 from skillmine.core.errors import InputError
-from skillmine.files import limits
+from skillmine.files import headings, limits
 
 Rows = Iterator[list[Any]]
-_SYMBOLS = ("ABCDEabcde", "ABCDEFGHabcdefgh", "TFVYN", "0189", "012", "0123459")
+_SYMBOLS = ("ABCDEabcde", "ABCDEFGHabcdefgh", "TFVYN", "012", "0189", "0123459")
+_FIELDS = ("id|name|success", *headings.MARK[:2])
 _NO_ANSWER = " .*-_?"
 
 
@@ -24,7 +25,8 @@ def fixed_width(sample: list[str], lines: Iterable[str]) -> Rows | None:
     if not places or len(texts[-1][places[-1] :].split()) > 3 or max(map(len, words[-1])) < 3:
         places = []  # the spaces separate cells
     # Labels of uneven length push the answers out of line, but leave them as the last word.
-    ends = [len(w[-1]) for w in words if len(w) > 1 and len(w[-1]) > 4 and set(w[-1]) <= symbols]
+    lasts = [w[-1] for w in words if len(w) > 1 and len(w[-1]) > 4]
+    ends = [len(w) for w in lasts if any(set(w) <= set(own + _NO_ANSWER) for own in _SYMBOLS)]
     count = ends[-1] if len(set(ends)) == 1 and len(ends) >= max(len(texts) - 2, 2) else 0
     if places and places[-1] - places[0] >= len(places):  # unless they are set in groups
         count = 0
@@ -56,8 +58,10 @@ def _answers_in(texts: list[str]) -> list[int]:
         )  # fmt: skip
         for run in re.finditer("a{5,}(( a{5,})+( a+$)?)?", kinds):
             found = [at for at in range(*run.span()) if kinds[at] == "a"]
-            if sum(len(places[at]) > 1 for at in found) > 0.7 * len(found):
-                best = max(best, found, key=len)
+            # More digits fit an id as well, so they must explain much more of the line.
+            needed = len(best) * (1.5 if symbols[-1] == "9" and found[-1] in best else 1)
+            if len(found) > needed and sum(len(places[at]) > 1 for at in found) > 0.7 * len(found):
+                best = found
     return best
 
 
@@ -121,6 +125,8 @@ def _objects(lines: Iterator[str]) -> Iterator[Any]:
         except (ValueError, RecursionError):
             template = "Line {number} is not JSON. Give one object on each line."
             raise InputError(template, number=number) from None
+        if isinstance(value, dict) and len(value) > 4 and set(map(type, value.values())) == {dict}:
+            value = [{"": name} | row for name, row in value.items()]  # rows by their names
         yield from value if isinstance(value, list) else [value]
 
 
@@ -128,6 +134,11 @@ def _flattened(record: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
     """Give a row to each answer in the largest nested part, or one row if there is none."""
     if not isinstance(record, dict) or depth > 5:
         raise InputError("This JSON does not hold records. Give one object on each line.")
+    for name, part in list(record.items()):
+        # {"user": {"id": 7}, "result": {"correct": true}} describes one answer and lists none.
+        if isinstance(part, dict) and any(headings.means(key, _FIELDS) for key in part):
+            own = {(f"{name} {k}" if k in ("id", "name") else k): v for k, v in part.items()}
+            record = own | {key: value for key, value in record.items() if key != name}
     nested = {name: value for name, value in record.items() if isinstance(value, list | dict)}
     for name in [n for n in nested if re.search("(?i)skill|tag|concept|know|kc", n)]:
         if (

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.errors import InputError
-from skillmine.core.notes import phrase
+from skillmine.core.notes import Option, phrase
 from skillmine.files import limits
 from skillmine.files.formats import frames
 from skillmine.files.formats.choosing import chosen, likeliest
@@ -62,7 +62,7 @@ def read_spss(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     if about.missing_ranges:
         reading.choose("SPSS's user-missing values are blanks")
     for name, labels in about.variable_value_labels.items():
-        if not reading.option("codes") and (meanings := _meanings(labels, reading.key is None)):
+        if not reading.option("codes") and (meanings := _meanings(labels, reading)):
             frame[name] = (
                 frame[name].astype(object).map(lambda value, m=meanings: m.get(value, value))
             )
@@ -72,8 +72,9 @@ def read_spss(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     return sheet
 
 
-def _meanings(labels: Mapping[Any, str], marking: bool) -> dict[Any, Any]:
+def _meanings(labels: Mapping[Any, str], reading: Reading) -> dict[Any, Any]:
     """Return the marks and blanks that one variable's value labels call for."""
+    marking = reading.key is None
     said = {
         value: next((worth for words, worth in _LABELS if re.search(f"(?i){words}", label)), None)
         for value, label in labels.items()
@@ -83,6 +84,11 @@ def _meanings(labels: Mapping[Any, str], marking: bool) -> dict[Any, Any]:
     starred = {value: int(labels[value].endswith("*")) for value in marks}  # TIMSS stars the key
     if marking and 0 < sum(starred.values()) < len(starred):
         return unanswered | starred
+    if {0, 1} <= set(marks.values()) and (others := [v for v in marks if marks[v] is None]):
+        template = "Values labelled {labels!r} were read as blanks. If they are marks, give {cure}."
+        reading.warn("codes", template, labels=[labels[v] for v in others], cure=Option("codes"))
+        unanswered |= dict.fromkeys(others, "")
+        marks = {value: worth for value, worth in marks.items() if worth is not None}
     # Values that already count up from 0 are points, and the highest is full marks.
     ranked = None not in marks.values() and {0, 1} <= set(marks.values())
     counted = ranked and marks.get(0) == 0 and marks.get(max(marks)) == 1 and max(marks) < 10

@@ -114,7 +114,8 @@ class Candidates:
     def _like_the_rest(self, usable: Bools) -> tuple[Bools, Bools]:
         """Say which columns are like the items, and which headings read as questions."""
         asks = np.array([series.asks(name) for name in self.names], dtype=bool)
-        core = usable & self.main if (usable & self.main).any() else usable
+        small = usable & ~(self.measured & (self.top > _MOST_POINTS))
+        core = next((each for each in (usable & self.main, small) if each.any()), usable)
         if not core.any():
             return core, asks
         fits = usable & (~self.measured | (self.measured[core].mean() > 0.1))
@@ -174,6 +175,9 @@ class Candidates:
         score = centred[:, like].sum(axis=1)
         norms = np.linalg.norm(centred, axis=0) * np.linalg.norm(score)
         rises = score @ centred > norms * max(0.25, 2.6 / np.sqrt(len(score)))
+        # 'Mastered' only says whether the score passed a mark.
+        earned = (self.marks > 0).T
+        rises &= [score[e].min(initial=np.inf) <= score[~e].max(initial=-np.inf) for e in earned]
         return after & marks & (variables & variables[like].all() | rises)
 
     def _totals(self) -> dict[int, list[int]]:

@@ -37,11 +37,13 @@ def cast_students(table: Table, reading: Reading) -> None:
     columns.take_names(varied)
     free = columns.free()
     said = {column: _said(table, column, columns.header[column]) for column in free}
+    several_facts = list(said.values()).count(Role.GROUP) > 1
     for column in free:
         # An item may be called 'Set' or 'Class', if it stands among others that words name.
         beside = (column - 1, column, column + 1)
         if (role := said[column]) and (
             role == Role.TOTAL
+            or (role == Role.GROUP and several_facts and column < np.median(free))
             or not all(c in said and (c == column or not said[c]) for c in beside)
             or not all(
                 _is_binary(table, c) and not re.search(r"\d", columns.header[c]) for c in beside

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
 from skillmine.core.errors import InputError
-from skillmine.core.notes import Option, phrase
+from skillmine.core.notes import Note, Option, phrase
 from skillmine.files import cells, headings
+from skillmine.files.layouts.series import series_in
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table
@@ -20,7 +22,7 @@ _STUDENT = (
 )  # fmt: skip
 _ITEM = (*headings.ITEM, f".+{headings.QUESTION}(id|name)")
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[/.]\d\d?[/.]\d{2,4}\b.*")
-_KC_MODEL = re.compile(r"(?:KC|KC Model|Knowledge Component) ?\((.*)\)", re.IGNORECASE)
+_KC_MODEL = re.compile(r"(?:KC|KC Model|Knowledge Component)(?: ?\(|\.\.)(.*)[).]", re.IGNORECASE)
 _WIDEST = 500
 
 
@@ -50,7 +52,7 @@ def looks_long(table: Table) -> bool:
         repeats = len(table.distinct(student)[1]) <= len(table) / 3
         return repeats and mark is not None and numbered < 2
     if table.width > 3 and student is None:
-        return False
+        return bool(_crossed_names(table))
     counts, named = [], []
     # No sheet of marks has each pair of marks just once.
     crossed = len(table) > 30 and len(table.distinct(0, 1)[1]) == len(table) and _is_flag(table, 2)
@@ -61,6 +63,25 @@ def looks_long(table: Table) -> bool:
         skill = bool(header) and headings.means(header[column or 0], (*headings.SKILL, ".+id"))
         named.append(words or skill or crossed or len(texts) > 11 or column in (student, item))
     return all(named) and min(counts) > 1 and max(counts) <= len(table) / 2
+
+
+def _crossed_names(table: Table) -> tuple[int, ...]:
+    """Find two columns of names that both repeat, but seldom as a pair, beside few of marks."""
+    if len(table) <= 30 or table.width > 20:
+        return ()
+    flags = sum(_is_flag(table, column) for column in range(table.width))
+    texts = (table.distinct(column)[1] for column in range(table.width))
+    named = [
+        column
+        for column, own in enumerate(texts)
+        if 2 < len(own) <= len(table) / 3
+        and all(cells.mark(t)[0] == cells.UNREADABLE and not _DATE.match(t) for t in own[:9])
+    ]
+    numbered = table.header and series_in([table.header[column] for column in named])
+    if not 0 < flags < 3 or len(named) > 4 or numbered:
+        return ()
+    pairs = combinations(named, 2)
+    return next((pair for pair in pairs if len(table.distinct(*pair)[1]) > 0.7 * len(table)), ())
 
 
 def cast_log(table: Table, reading: Reading) -> tuple[list[int], int, SkillColumns, list[int]]:
@@ -96,7 +117,28 @@ def cast_log(table: Table, reading: Reading) -> tuple[list[int], int, SkillColum
         about = headings.means(header[column], (headings.CLASS, headings.BACKGROUND))
         if about and follows(table, column, student):
             columns.give(Role.GROUP, [column], Evidence.HEADING)
+    _tell_apart(table, items or [item], reading)
     return items or [item], mark, maps, [] if maps else _q_columns(table, item, reading)
+
+
+def _tell_apart(table: Table, item: list[int], reading: Reading) -> None:
+    """Add the class or the name to an id that would otherwise answer most items twice."""
+    columns = reading.columns
+    if columns.given(Role.STUDENT) or reading.option("attempt"):
+        return
+    answer = [*columns.of(Role.STUDENT), *item]
+    for column in columns.free():
+        if headings.means(columns.header[column], (headings.CLASS, headings.FULL_NAME)):
+            pairs, triples = (len(table.distinct(*answer, c)[1]) for c in (None, column))
+            if triples == len(table) > 1.3 * pairs and table.codes[:, column].all():
+                columns.roles = {column: (Role.STUDENT, Evidence.CELLS)} | columns.roles
+                return reading.warn(
+                    "shared-ids",
+                    "The same ids come under several values of {column!r}, and were kept as "
+                    "different students. If they are the same students, give {cure}.",
+                    column=columns.name(column),
+                    cure=Option("ignore", columns.name(column)),
+                )
 
 
 def kc_models(header: Sequence[str]) -> dict[str, list[int]]:
@@ -132,7 +174,9 @@ def _cast_skills(table: Table, reading: Reading) -> SkillColumns:
 
 def _cast_student(table: Table, reading: Reading) -> None:
     columns = reading.columns
-    student = columns.take(Role.STUDENT, *_STUDENT)
+    # Melting a sheet in R gives id, name and value, where the name is the item's.
+    melted = table.width == 3 and headings.find(columns.header, _ITEM) is None
+    student = columns.take(Role.STUDENT, *headings.STUDENT_ID * melted, *_STUDENT)
     if student is not None and not columns.given(Role.STUDENT):
         if headings.means(columns.header[student], headings.LAST_NAME):
             columns.take(Role.STUDENT, headings.FIRST_NAME)
@@ -182,13 +226,15 @@ def _cast_order(table: Table, reading: Reading) -> None:
 
 def _by_cells(table: Table, found: list[int | None], reading: Reading) -> list[int]:
     """Fill in the columns of the student, the item and the mark that no heading names."""
-    columns, guesses = reading.columns, []
+    columns, guesses = reading.columns, list[Note]()
     for at, role in enumerate((Role.STUDENT, Role.ITEM, Role.MARK)):
         if found[at] is not None:
             continue
         free = columns.free()
         if len(free) == found.count(None):
             free = free[:1]
+        elif role == Role.STUDENT or (role == Role.ITEM and guesses):
+            free = [c for c in _crossed_names(table) if c in free][:1] or free
         elif role == Role.MARK:
             free = [
                 c

@@ -24,6 +24,7 @@ _ALSO_A_NAME = (
 _OUT_OF = re.compile(r"(?i)(?:[/(\[]|out of|max)\W*(\d[\d.,]*).{0,8}")
 _SECTION = re.compile(rf"(?i)({headings.CLASS}|year|form|grade)\W+\w{{1,4}}\W*")
 _REMARK = re.compile(r".*(:|: .*| = .*)|[*#†(].*[^\W\d]{3}.*")
+_NUMBERED = re.compile(r".*\d.*")
 _MOST_STRANGERS = 100  # past this, unusual marks are usual
 
 
@@ -102,6 +103,8 @@ class _Rows:
         )
         self.strange = strange & (strange.sum() <= _MOST_STRANGERS)
         self.plain = plain & ~self.strange
+        self.appended = self._appended()
+        self.plain &= ~self.appended
         self.first = np.flatnonzero(self.plain).min(initial=len(table))
         self.last = np.flatnonzero(self.plain).max(initial=-1)
         usual = self.points[self.plain]
@@ -148,7 +151,27 @@ class _Rows:
             return Role.IGNORED, False
         fine = {mark for mark in self.marks[row][self.foreign[row]] if mark * 4 % 1}
         statistic = self.strange[row] and (self.in_footer or len(fine) > 2)
-        return Role.TOTAL if statistic else Role.STUDENT, False
+        sparse = self.in_footer and (self.points[row] != cells.BLANK).mean() < 0.5
+        if statistic or self.appended[row] or (sparse and self.foreign[row].any()):
+            return Role.TOTAL if statistic else Role.IGNORED, False
+        tops = on_top and self.marks[row].max() > 1 and self._tops(row, 1)
+        return Role.FULL_MARKS if tops and self._is_unlike_names(row) else Role.STUDENT, False
+
+    def _appended(self) -> Bools:
+        """Find a legend or a small table that follows a gap, and has no row like a student's."""
+        filled = np.flatnonzero(self.table.codes.any(axis=1))
+        appended = np.zeros(len(self.table), dtype=bool)
+        count = (self.points != cells.BLANK).sum(axis=1)
+        for start in filled[1:][np.diff(self.table.rows[filled]) > 1][-3:].tolist():
+            above, below = self.marks[:start][self.plain[:start]], self.marks[start:]
+            if len(above) <= (filled >= start).sum():
+                continue
+            ends = [(below == end).all(axis=1) for end in (above.min(axis=0), above.max(axis=0))]
+            usual = np.quantile(count[:start][self.plain[:start]], 0.1)
+            unlike = ~self.plain[start:] | (count[start:] < usual / 2)
+            if (unlike | np.any(ends, axis=0) & (above.max() > 1)).all():
+                appended[start:] |= (unlike & self.answered[start:]).any()
+        return appended
 
     def _by_label(self, row: int, on_top: bool) -> Judged | None:
         label, said = self.label(row), next(filter(None, self.said[row]), None)
@@ -205,8 +228,21 @@ class _Rows:
         words = max((each.count(" ") for each in usual), default=0)
         prose = sum(map(str.islower, text.split())) > max(words + 1, text.count(" ") / 2)
         longer = prose or (self._is_apart(row) and text.count(" ") > min(words, 1))
-        unlike = _REMARK.fullmatch(text) and not any(map(_REMARK.fullmatch, usual))
+        unlike = any(
+            sign.fullmatch(text) and not any(map(sign.fullmatch, usual))
+            for sign in (_REMARK, _NUMBERED)[: 1 + (column in self.identity and len(usual) > 4)]
+        )
         return bool(longer or unlike or _SECTION.fullmatch(text))
+
+    def _is_unlike_names(self, row: int) -> bool:
+        """Whether a row lacks a part of the name or id that every other student has."""
+
+        def parts(text: str) -> int:
+            return (text != "") + 2 * (" " in text) + 4 * any(map(str.isdecimal, text))
+
+        has = self.table.mapped(parts, self.identity, int)
+        others = has[self.plain & (np.arange(len(has)) != row)]
+        return len(others) > 4 and bool((np.bitwise_and.reduce(others) & ~has[row]).any())
 
     def _is_apart(self, row: int) -> bool:
         """Whether a gap or another such row stands between a row and the last student."""

@@ -66,8 +66,9 @@ def read_links(
     filled = table.codes != 0
     is_flags = (flags != _STRAY).sum(axis=0, where=filled) > filled.sum(axis=0) / 2
     others = np.arange(table.width) != label
-    listing = (
-        headings.find(header, headings.SKILL, [label]) is not None and is_flags[others].sum() < 2
+    marked = [h for c, h in enumerate(header) if is_flags[c] and c != label]
+    listing = headings.find(header, headings.SKILL, [label]) is not None and (
+        sum(not headings.means(heading, _ABOUT_ITEM) for heading in marked) < 2
     )
     if headings.means(header[0] if header else "", headings.SKILL) and found(header[1:]):
         listing = False
@@ -237,11 +238,9 @@ def _from_list(table: Table, label: int, reading: Reading, blank_is_name: bool) 
     ]
     typed = blank_is_name or (len(set(names)) == len(names) and len(columns) == 1)
     order = {name: at for at, name in enumerate(dict.fromkeys(names))}
-    pairs = (
-        sorted(skills_of(tags, reading, typed=typed), key=lambda pair: order[pair[0]])
-        if len(columns) > 1
-        else skills_of(tags, reading, typed=typed)
-    )
+    pairs = skills_of(tags, reading, typed=typed)
+    if len(columns) > 1:
+        pairs.sort(key=lambda pair: order[pair[0]])
     if blank_is_name:
         pairs += [
             (n, "") for n, row in zip(names, table.codes[:, columns], strict=True) if not row.any()

@@ -1,7 +1,7 @@
 """Answers as one string for each student, as scanners and national exams write them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,10 @@ from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Sheet, Table
 
-_STRING = re.compile(r"(?i)[a-hx9.*_?# -]{5,}|[tfvyn.*_? -]{5,}|[0-589.*_? -]{5,}|[012x.*_ -]{5,}")
+_STRING = re.compile(
+    r"(?i)[a-hx9.*_?# -]{5,}|[tfvynrw.*_? -]{5,}|[0-589.*_? -]{5,}|[012x.*_ -]{5,}|[+. -]{5,}"
+)
+_LISTED = re.compile(r"""\[?(['"]?)\S\1(?:(, ?|[;| ])\1\S\1)(?:\2\1\S\1){3,}]?""")
 _AS_NUMBER = re.compile("0|1[01]*")  # a spreadsheet reads 0110 as the number 110
 
 
@@ -36,7 +39,7 @@ def string_columns(table: Table, reading: Reading) -> list[int]:
         if len(texts) < max(0.8 * len(table.distinct(column)[1]) - 1, 1):
             continue
         full = [text for text in texts if len(text) == max(map(len, texts[:20]))]
-        symbols = {symbol for text in full for symbol in text if symbol.isalnum()}
+        symbols = set("".join(full)) - set(".*_?# " if "+" in "".join(full) else ".*_?# -")
         letters = any(map(str.isalpha, symbols))
         varied = np.mean([len(set(place)) > 1 for place in zip(*full, strict=True)]) > 0.7
         named = headings.means(reading.columns.header[column], (*headings.PERSON, *headings.TIME))
@@ -57,6 +60,10 @@ def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator
             columns.give(Role.KEY, [column], Evidence.CELLS)
     spare = columns.of(Role.KEY)
     answers = [column for column in strings if column not in spare]
+    if spare and len(spare) < len(answers):  # a national exam gives the marks beside the choices
+        marked = [c for c in answers if _are_marks(first.distinct(c)[1])]
+        chosen = {length[c] for c in answers if c not in marked}
+        answers = [c for c in answers if c not in marked or length[c] not in chosen]
     columns.give(Role.ITEM, answers, Evidence.CELLS)
     keys = {}  # for each column of answers, that of its key
     for column in answers:
@@ -101,12 +108,17 @@ def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator
 
 
 def _closed_up(text: str) -> str:
-    return text[::2] if len(text) > 8 and set(text[1::2]) == {" "} else text
+    """Take the separators out of 'A B C D E' or '[1, 0, 1, 1, 0]'."""
+    return re.sub(r"""[\[\]'",;| ]""", "", text) if _LISTED.fullmatch(text) else text
+
+
+def _are_marks(texts: Iterable[str]) -> bool:
+    return set("".join(texts)) <= set("0189+.- ")
 
 
 def _key_rows(table: Table, answers: list[int], reading: Reading) -> list[int]:
     """Find the row that is labelled as the key, or first rows that name nobody: a key and notes."""
-    if set("".join(table.row(0)[column] for column in answers)) <= set("01.- "):
+    if _are_marks(table.texts[table.codes[:50, answers].ravel()]):
         return []
     others = [column for column in range(table.width) if column not in answers]
     labels = table.take(slice(500)).mapped(lambda text: text.strip("0"), others, object)
@@ -114,7 +126,10 @@ def _key_rows(table: Table, answers: list[int], reading: Reading) -> list[int]:
         :1
     ]
     if not rows and reading.key is None and not reading.columns.of(Role.KEY):
-        rows = list(range(int(labels[:4].astype(bool).any(axis=1).argmax())))
+        given = table.take(slice(5)).mapped(lambda text: len(text.strip(".")), answers[0], int)
+        answered = given > given.max() / 2  # Iteman starts with a line of settings
+        lead = int((labels[:5].astype(bool).any(axis=1) & answered).argmax())
+        rows = sorted(range(lead), key=lambda row: not answered[row]) * bool(answered[:lead].any())
         template = "Row {row} names nobody, and was read as the key. If it is not, give {cure}."
         reading.warn("doubted-row", template, row=table.rows[rows[:1]], cure=Option("key", "FILE"))
     if rows:
@@ -164,6 +179,7 @@ def _entries(
         points[points == cells.BLANK] = 0
     row, item = np.nonzero(np.isfinite(points))
     entries = Entries(student[row], register.items.of(items)[item], points[row, item])
-    if keys:
-        entries.option = register.options.of_cells(table.codes[:, every][row, item], table.texts)
+    if keys or reading.columns.of(Role.KEY):
+        chosen = table.codes[:, every][row, item] * bool(keys)
+        entries.option = register.options.of_cells(chosen, table.texts)
     return entries

@@ -1,6 +1,7 @@
 """Finding the columns and rows that only add up others."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ _MOST_ROWS, _MOST_TRIED, _MOST_PARTS = 200, 100, 300
 
 
 def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int, Ints]:
-    """Return each column that is a multiple of the sum of a run of `parts`, and that run.
+    """Return each column that is a multiple of the sum of some `parts`, and those.
 
     A small class matches by luck, so a `trusted` column needs far longer odds against luck.
     """
@@ -24,14 +25,14 @@ def sums_among(values: Floats, parts: Ints, trusted: Container[int]) -> dict[int
         others = parts[~np.isin(parts, [column, *found])]
         if len(others) < 2:
             continue
-        short = len(others) <= _MOST_PARTS  # of a longer test, only the whole is tried
-        run = others[_best_run(values[:, others], values[:, column])] if short else others
-        hit = agreement(values[:, column], values[:, run].sum(axis=1), rounded_parts=False)
-        shares = np.unique(values[:, column], return_counts=True)[1] / len(values)
-        luck = hit.sum() * np.log((shares**2).sum()) + (~hit).sum() * np.log(len(hit))
+        stated = values[:, column]
+        shares = np.unique(stated, return_counts=True)[1] / len(values)
         agreeing, odds = (1, 1e-5) if column in trusted else (0.9, 0.01)
-        if hit.mean() >= agreeing and luck < np.log(odds / len(others)):
-            found[column] = run
+        for among, choices in _likely_parts(values[:, others], stated):
+            hit = agreement(stated, values[:, others[among]].sum(axis=1), rounded_parts=False)
+            luck = hit.sum() * np.log((shares**2).sum()) + (~hit).sum() * np.log(len(hit))
+            if hit.mean() >= agreeing and luck + choices < np.log(odds):
+                found.setdefault(column, others[among])
     return found
 
 
@@ -59,11 +60,19 @@ def summarises(row: Floats, above: Floats, every: Floats) -> bool:
     return False
 
 
-def _best_run(parts: Floats, total: Floats) -> slice:
-    """Return the run of two or more columns whose sum is nearest in direction to `total`."""
+def _likely_parts(parts: Floats, total: Floats) -> Iterator[tuple[Any, float]]:
+    """Yield columns that may add up to `total`, with the log of the number of such choices."""
+    count = parts.shape[1]
+    if count > _MOST_PARTS:
+        yield slice(None), np.log(count)
+        return
+    # The run of two or more columns whose sum is nearest in direction
     edges = np.c_[np.zeros(len(parts)), parts.cumsum(axis=1)]
     gram, along = edges.T @ edges, total @ edges
     lengths = gram.diagonal() + gram.diagonal()[:, None] - 2 * gram
     fits = np.triu((along - along[:, None]) / np.sqrt(np.maximum(lengths, 1e-9)), 2)
-    start, stop = np.unravel_index(fits.argmax(), fits.shape)
-    return slice(start, stop)
+    yield slice(*np.unravel_index(fits.argmax(), fits.shape)), np.log(count)
+    if count < len(parts) / 2:  # a topic's questions may lie anywhere
+        weights = np.linalg.lstsq(parts, total)[0]
+        if (among := weights > weights.max() / 2).sum() > 1:
+            yield among, count * np.log(2)

@@ -61,7 +61,7 @@ def read_wide(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
     reading.register.named_items = any(columns.header[column] for column in items)
     wording = margins.cells(Role.WORDING, items) or [sheet.wording.get(n, "") for n in names]
     for table in chain([first], map(margins.students, islice(sheet.blocks(), 1, None))):
-        table = _checked_versions(table, bool(keys), reading)
+        table = _checked_versions(_classes_filled_down(table, reading), bool(keys), reading)
         if keys:
             points = scored(table.codes[:, items], table.texts, np.arange(len(keys)), keys, reading)
             out_of = np.zeros_like(points)
@@ -163,6 +163,18 @@ def _names_and_points(table: Table, columns: list[int]) -> tuple[list[str], list
         names.append(found[1] if found else heading or f"item{number}")
         points.append(cells.number(found[found.lastindex or 0]) if found else np.nan)
     return names, points
+
+
+def _classes_filled_down(table: Table, reading: Reading) -> Table:
+    """A class that is typed once, or in a merged cell, holds for the rows below it."""
+    for column in reading.columns.of(Role.GROUP):
+        codes = table.codes[:, column]
+        typed = np.flatnonzero(codes)
+        once = 0 < len(set(codes[typed])) == len(typed) < len(codes) / 2 and typed[0] == 0
+        if once and headings.means(table.name_of(column), headings.CLASS):
+            table = replace(table, codes=table.codes.copy())
+            table.codes[:, column] = np.repeat(codes[typed], np.diff([*typed, len(codes)]))
+    return table
 
 
 def _checked_versions(table: Table, keyed: bool, reading: Reading) -> Table:

@@ -14,7 +14,7 @@ from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table
 
 IN_BLOCKS = True
-_NEEDED = {"anonstudentid", "problemname", "stepname"}
+_NEEDED = ("anonstudentid", "problemname", "stepname", "attemptatstep")
 _FIRST = ("firstattempt", "correctfirstattempt")
 _TIMES = ("firsttransactiontime", "stepstarttime", "stependtime", "time")
 _OUTCOMES = {"OK": "correct", "BUG": "incorrect", "ERROR": "incorrect"}
@@ -22,7 +22,9 @@ _OUTCOMES |= {"INITIAL_HINT": "hint", "HINT_LEVEL_CHANGE": "hint", "HINT_REQUEST
 
 
 def layout(header: Sequence[str]) -> str | None:
-    if len(header) > 2000 or not set(map(headings.plain, header)) >= _NEEDED:
+    found = [len(header) < 2000 and headings.find(header, name) is not None for name in _NEEDED]
+    renamed = found[3] and headings.find(header, headings.STUDENT_ID) is not None
+    if not (all(found[:3]) or (found[1] and renamed)):
         return None
     if headings.find(header, _FIRST) is not None:
         return "DataShop student-step"
@@ -32,7 +34,7 @@ def layout(header: Sequence[str]) -> str | None:
 def read(table: Table, reading: Reading) -> Log:
     header, columns = table.header, reading.columns
     table = table.rewritten(_unquoted)
-    student = columns.take(Role.STUDENT, "anonstudentid")
+    student = columns.take(Role.STUDENT, "anonstudentid", *headings.STUDENT_ID)
     outcome = columns.take(Role.MARK, *_FIRST, "outcome") or 0
     levels = [c for c, heading in enumerate(header) if heading.startswith("Level")]
     step = [headings.find(header, role) for role in ("problemhierarchy", "problemname", "stepname")]

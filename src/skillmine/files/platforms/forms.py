@@ -38,6 +38,8 @@ def read(table: Table, reading: Reading) -> Sittings:
     found = _bracketed(header) if google else _prefixed(header)
     words = _words(header, found, "score" if google else "points")
     table = table.rewritten(lambda t: "" if re.fullmatch(r"-- ?/ ?[\d.,]+|[0.,]+ ?/ ?0", t) else t)
+    numeric = table.mapped(lambda text: np.isfinite(mark(text)[0]), slice(None), bool)
+    words.sort(key=lambda w: not any(numeric[:, c].any() for c in found if found[c][0] == w))
     asks = {column: text for column, (word, text) in found.items() if word == words[0]}
     free: dict[str, list[int]] = {}
     for column, heading in enumerate(header):
