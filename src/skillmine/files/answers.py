@@ -178,7 +178,7 @@ def _by_layout(source: Source, reading: Reading) -> Iterator[Entries]:
         if not sheet.first.codes.any() and sheet.is_one_block():
             raise InputError("There is a header but no row of answers under it.")
         sheet = turned(sheet, reading) if sideways else unlisted(sheet)
-        header = sheet.first.header
+        header, reading.top = sheet.first.header, sheet.first
         _follow_wishes(header or ("",) * sheet.first.width, reading)
         by_hand = reading.option("item_column") or reading.columns.given(Role.MARK)
         if sideways:

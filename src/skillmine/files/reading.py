@@ -13,7 +13,8 @@ from skillmine.core.errors import InputError
 from skillmine.core.notes import Note, Option, phrase
 from skillmine.files.entries import Register
 from skillmine.files.options import OPTIONS, ReadOptions, Source
-from skillmine.files.roles import Columns
+from skillmine.files.roles import Columns, Role
+from skillmine.files.table import Table
 
 
 @dataclass(kw_only=True)
@@ -28,7 +29,10 @@ class Reading:
     format: Note = field(default=phrase(""))
     layout: Note = field(default=phrase(""))
     from_platform: bool = False  # its points are what the platform gave, and hold no codes
+    sheets: list[str] = field(default_factory=list)  # all that a workbook or an archive holds
+    top: Table | None = None  # the first block of rows, to show
     columns: Columns = field(default_factory=Columns)
+    row_roles: dict[int, Role] = field(default_factory=dict)  # of rows that are no student's
     register: Register = field(default_factory=Register)
     sources: list[Path] = field(default_factory=list)
     seconds_per_turn: float = 0  # 0 where the order is not that of dates

@@ -1,6 +1,7 @@
 """Telling a file's format by its content, since extensions are often wrong."""
 
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from skillmine.files.table import Sheet
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _R_STARTS = (b"RDX", b"RDA2\n", b"RDA3\n", b"X\n\0\0", b"BZh9", b"\xfd7zXZ")
-_NOT_TABLES = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8\xff": "a picture"}
+_NOT_TABLES = {b"%PDF": "a PDF", rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|\0\0..ftyp": "a picture"}
 
 
 @contextmanager
@@ -79,6 +80,7 @@ def _member(archive: zipfile.ZipFile, reading: Reading) -> IO[bytes]:
     ]
     if "[Content_Types].xml" in names or any(name.endswith(".iwa") for name in names):
         raise InputError("This kind of document cannot be read. Save the table as xlsx or CSV.")
+    reading.sheets = names
     if (wish := reading.options.pop("sheet", None)) is None and len(names) != 1:
         raise InputError(
             "The archive holds {names:#file} ({names:8}). Versions of a test may order their "
@@ -108,7 +110,7 @@ def _reader_of(stream: IO[bytes], reading: Reading) -> Callable[[IO[bytes], Read
             cure=Option("sheet"),
         )
     for signature, kind in _NOT_TABLES.items():
-        if start.startswith(signature):
+        if re.match(signature, start, re.DOTALL):
             raise InputError(f"This is {kind}, not a table. Download the results as CSV or xlsx.")
     if start.startswith(b"PAR1\x15") or (start.startswith(b"PAR1") and not start.isascii()):
         return statistical.read_parquet

@@ -34,6 +34,7 @@ def read_workbook(stream: IO[bytes], reading: Reading, likely_sheet: str) -> She
         book = CalamineWorkbook.from_filelike(
             io.BytesIO(_loadable(content, reading) if content[:2] == b"PK" else content)
         )
+        reading.sheets = book.sheet_names
         if (wish := reading.option("sheet")) is None:
             shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
             sheets = {name: book.get_sheet_by_name(name) for name in shown}

@@ -55,6 +55,7 @@ class Margins:
             kept[row] = role == Role.STUDENT
             if kept[row] or not any(texts):
                 continue
+            self.reading.row_roles[number] = role
             rows.in_footer |= row > rows.last
             facts = {"row": number, "cure": Option("roles", f"row {number}=student")}
             if role == Role.KEY:
