@@ -1,21 +1,23 @@
 import os
+import re
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
 
-import openpyxl
+import pandas as pd
 import pytest
 
 # A first analysis compiles the kernels.
 PATIENCE = 300_000
+COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|skillmine (discover|check|fit|review|learn)(?!,)")
 
 
-@contextmanager
-def serving(scratch):
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("server")
     program = "from skillmine.cli.main import main; raise SystemExit(main())"
     with subprocess.Popen(
-        [sys.executable, "-c", program, "serve", "--jobs", "1"],
+        [sys.executable, "-c", program, "serve", "--jobs", "1", "--no-browser"],
         stdout=subprocess.PIPE,
         text=True,
         env={**os.environ, "TMPDIR": str(scratch)},
@@ -28,75 +30,161 @@ def serving(scratch):
     assert not list(scratch.iterdir())
 
 
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server")) as address:
-        yield address
+@pytest.fixture
+def upload(page, address, files):
+    def send(answers, topics=None):
+        page.goto(address)
+        page.get_by_label("Drop the students' answers").set_input_files(files / answers)
+        if topics:
+            page.locator("[name=q]").set_input_files(files / topics)
+        press(page, "Read the file")
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    return send
 
 
-def analysed(page):
-    page.get_by_role("button", name="Analyse").click()
-    page.wait_for_url("**/report", timeout=PATIENCE)
-
-
-def workbook(page, tmp_path):
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Workbook").click()
-    download.value.save_as(tmp_path / "downloaded.xlsx")
-    return openpyxl.load_workbook(tmp_path / "downloaded.xlsx")
-
-
-def test_from_upload_to_renamed_workbook(page, address, quiz, tmp_path):
-    assert address.startswith("http://127.0.0.1:")
-    page.goto(address)
-    page.get_by_label("Drop the students' answers").set_input_files(quiz[0])
-    page.get_by_label("Topics or Q-matrix").set_input_files(quiz[1])
-    page.get_by_role("button", name="Read the file").click()
-    assert "120 students" in page.locator("#preview").inner_text()
-    analysed(page)
-
-    page.locator("#student-table").get_by_role("button", name="score").click()
-    cells = page.locator("#student-table tbody td:nth-child(3)").all_text_contents()
-    scores = [int(cell.rstrip("%")) for cell in cells]
-    assert scores == sorted(scores)
-    assert scores[0] < scores[-1]
-
-    page.get_by_text("Rename the skills").click()
-    assert page.get_by_label("skill1 This is a suggestion").input_value() == "algebra"
-    page.get_by_label("skill1 This is a suggestion").fill("=</script>")
-    with page.expect_navigation():
-        page.get_by_role("button", name="Save the names").click()
-    assert page.locator("#skills article h3").first.inner_text().startswith("=</script>")
-    mastery = workbook(page, tmp_path)["mastery"]
-    assert [cell.value for cell in mastery[1]] == ["student", "=</script>", "geometry"]
-    assert (mastery["A3"].value, mastery["A3"].data_type) == ("=1+1", "s")
-
-
-def test_a_platforms_export_reaches_its_report(page, address, shared, tmp_path):
-    page.goto(address)
-    export = shared / "exports/canvas_classic_student_analysis.csv"
-    page.get_by_label("Drop the students' answers").set_input_files(export)
-    page.get_by_role("button", name="Read the file").click()
-    assert "Canvas" in page.locator("#preview").inner_text()
-    analysed(page)
-    heading = page.locator("#item-table th", has_text="success rate")
-    heading.get_by_role("button").click()
-    assert heading.get_attribute("aria-sort") == "ascending"
-    assert "items" in workbook(page, tmp_path).sheetnames
-
-
-def test_after_a_bad_dropped_file_the_example_still_works(page, address):
-    page.goto(address)
-    dropped = page.evaluate_handle(
-        "() => { const d = new DataTransfer(); d.items.add(new File([], 'empty.csv')); return d; }"
+def seen(page):
+    """Return a screen's words, folded ones too. It must fit a phone and show no command line."""
+    words = page.evaluate(
+        """() => {
+            const body = document.body.cloneNode(true);
+            for (const code of body.querySelectorAll("style, script")) code.remove();
+            return body.textContent;
+        }"""
     )
-    page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
-    page.get_by_role("button", name="Read the file").click()
-    assert "empty.csv" in page.get_by_role("alert").inner_text()
-    page.get_by_role("button", name="start again").click()
-    page.get_by_role("button", name="Try the example").click()
-    page.wait_for_url("**/report", timeout=PATIENCE)
-    assert "4 skills" in page.locator("#verdict").inner_text()
+    assert not COMMAND_LINE.search(words)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    return words
+
+
+def press(page, name, role="button"):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name).first.click()
+    return seen(page)
+
+
+def analyse(page, button="Analyse"):
+    before = page.url
+    page.get_by_role("button", name=button).click()
+    page.wait_for_url(lambda url: url.endswith("/report") and url != before, timeout=PATIENCE)
+    return seen(page)
+
+
+def table(page, name):
+    page.get_by_text("Download", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name, exact=True).click()
+    page.get_by_text("Download", exact=True).click()
+    return pd.read_csv(download.value.path(), index_col=0)
+
+
+def drop(page, target, *paths):
+    dropped = page.evaluate_handle(
+        """files => {
+            const transfer = new DataTransfer();
+            for (const [name, text] of files) transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        [[path.name, path.read_text()] for path in paths],
+    )
+    page.dispatch_event(target, "drop", {"dataTransfer": dropped})
+
+
+def test_a_teacher_types_her_key_and_topics_and_corrects_a_role(page, upload):
+    upload("choices.csv")
+    shown = page.locator("div.fault [name]").evaluate_all("all => all.map(each => each.name)")
+    assert shown == ["key", "codes"]
+    page.get_by_label("Right answer to Q1", exact=True).focus()
+    page.keyboard.type("A\n" * 9 + "B")
+    assert "28 students, 10 items" in press(page, "Apply the right answers")
+    assert page.locator(".sheet td", has_text="Ann").inner_text() == "</script><b>Ann"
+
+    page.get_by_label("Right answer to Q10").fill("A")
+    page.get_by_label("Topics of Q1", exact=True).focus()
+    page.keyboard.type("<b>sums\n" * 5 + "shapes; <b>sums\n" + "shapes\n" * 4)
+    assert page.locator("#known-topics option").all_text_contents() == ["<b>sums", "shapes"]
+    assert "<b>sums (6), shapes (5)" in press(page, "Apply the topics")
+
+    page.get_by_label("Role of Q2").select_option("not used")
+    page.get_by_label("Role of row 3", exact=True).select_option("not used")
+    assert "27 students, 9 items" in press(page, "Apply the roles")
+    assert "28 students, 9 items" in press(page, "Undo row 3")
+    page.get_by_label("Standard to reach").fill("55")
+    assert "55%" in analyse(page)
+    assert table(page, "q.csv").sum().to_dict() == {"<b>sums": 5, "shapes": 5}
+    assert table(page, "items.csv").loc["Q10", "discrimination"] > 0
+
+
+def test_analyses_keep_their_addresses_choices_and_names_until_deleted(page, upload, address):
+    upload("quiz.csv", "list.csv")
+    page.get_by_label("Leave students' names out").check()
+    page.get_by_label("Groups to compare").select_option("Class")
+    page.get_by_text("Other files, and how").click()
+    page.get_by_label("Pass mark").fill("half")
+    assert "takes a number" in press(page, "Analyse")
+    page.get_by_label("Pass mark").fill("")
+    press(page, "Try again")
+    assert "Pupil" not in analyse(page)
+    first = page.url
+    page.get_by_text("Rename the skills").click()
+    page.get_by_label("algebra", exact=True).first.fill("</script>Sums")
+    press(page, "Save the names")
+
+    press(page, "quiz.csv", "link")
+    page.get_by_label("Leave students' names out").uncheck()
+    analyse(page)
+    assert list(table(page, "mastery.csv").columns) == ["</script>Sums", "geometry"]
+    assert "Pupil 3" in table(page, "mastery.csv").index
+    assert not table(page, "dif.csv").empty
+
+    page.goto(address)
+    press(page, "1. What should I reteach", "link")
+    assert page.url == first
+    assert "Student 3" in table(page, "mastery.csv").index
+
+    page.goto(address)
+    press(page, "Delete analysis 1", "link")
+    assert "1. What" in press(page, "Keep it", "link")
+    press(page, "Delete analysis 1", "link")
+    left = press(page, "Delete")
+    assert ("1. What" in left, "2. What" in left, "was deleted" in left) == (False, True, True)
+    press(page, "Delete this upload", "link")
+    assert "quiz.csv" not in press(page, "Delete")
+
+
+def test_files_dropped_beside_the_fields_go_where_they_fit(page, upload, address, files):
+    page.goto(address)
+    drop(page, ".drop", files / "quiz.csv")
+    drop(page, "h1", files / "list.csv")
+    assert "2 topics from list.csv" in press(page, "Read the file")
+    with page.expect_navigation():
+        drop(page, "h1", files / "off.csv")
+    assert "algebra (6)" in seen(page)
+
+    page.goto(address)
+    drop(page, ".drop", files / "list.csv", files / "quiz.csv")
+    assert "2 topics from list.csv" in press(page, "Read the file")
+    assert page.locator("h1").inner_text() == "quiz.csv"
+
+
+@pytest.mark.parametrize(("rows", "read"), [("question", "8 students"), ("student", "10 students")])
+def test_a_sheet_that_may_be_sideways_is_asked_about(page, upload, rows, read):
+    upload("turned.csv")
+    assert not page.get_by_role("button", name="Analyse").count()
+    assert read in press(page, f"Each row is a {rows}")
+    assert page.get_by_role("button", name="Analyse").count()
+
+
+def test_repairs_are_accepted_one_by_one_and_fitted(page, upload):
+    upload("year.csv", "off.csv")
+    page.get_by_label("Are my topics right?").check()
+    analyse(page)
+    assert table(page, "q.csv").loc["Q6"].tolist() == [0, 1]
+    press(page, "Accept or reject the repairs", "link")
+    page.get_by_role("group", name="Take algebra away from Q6").get_by_label("Reject").check()
+    analyse(page, "see who has mastered what")
+    assert table(page, "q.csv").loc["Q6"].tolist() == [1, 1]
+    assert "from the repairs that you accepted" in press(page, "year.csv", "link")
 
 
 def test_a_port_in_use_is_refused(command):

@@ -32,7 +32,8 @@ def serve(*, port: int = 0, browser: bool = True, jobs: int | None = None) -> No
     try:
         from waitress import create_server
 
-        from skillmine.web.app import MOST_UPLOAD_BYTES, create_app
+        from skillmine.web.app import create_app
+        from skillmine.web.rendering import MOST_UPLOAD_BYTES
     except ModuleNotFoundError as error:
         raise InputError(
             f"The local page needs {error.name}. Install it with: pip install 'skillmine[serve]'"
