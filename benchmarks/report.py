@@ -10,22 +10,29 @@ from harness import timed
 from skillmine.core.findings import Findings
 from skillmine.core.notes import phrase
 from skillmine.core.responses import Responses, numbered
+from skillmine.report.class_mastery import ClassMastery
 from skillmine.report.page import report_html
 from skillmine.report.sample import Sample
 from skillmine.report.workbook import MOST_CELLS, write_workbook
 
 # students, items, skills, answers from each student
-SIZES = [(500, 30, 4, 30), (10_000, 200, 20, 200), (100_000, 1_000, 40, 100)]
+SIZES = [
+    (500, 30, 4, 30),
+    (4_000, 20_000, 100, 100),
+    (10_000, 200, 20, 200),
+    (100_000, 1_000, 40, 100),
+]
 
 
 def random_result(students, items, skills, answers):
     rng = np.random.default_rng(0)
     student = np.repeat(np.arange(students, dtype=np.int32), answers)
+    first = rng.integers(items, size=students, dtype=np.int32)  # of a student's run of questions
     responses = Responses(
         students=numbered("student", students).rename("student"),
         items=numbered("item", items).rename("item"),
         student=student,
-        item=np.arange(len(student), dtype=np.int32) % items,
+        item=(np.arange(len(student), dtype=np.int32) % answers + first[student]) % items,
         share=rng.integers(2, size=len(student), dtype=np.int8).astype(np.float32),
         full_marks=np.ones(items),
     )
@@ -45,9 +52,14 @@ def random_result(students, items, skills, answers):
     )
 
 
+def page_of(findings):
+    sample = Sample.of(findings)
+    return report_html(findings, sample, ClassMastery.of(findings, sample))
+
+
 def row(size, path):
     result = random_result(*size)
-    page_time, page = timed(lambda: report_html(result, Sample.of(result)))
+    page_time, page = timed(lambda: page_of(result))
     book_time, _ = timed(write_workbook, result, path)
     sheet = result.mastery.iloc[: MOST_CELLS // (result.skills + 1)]
     peer_time, _ = timed(lambda: sheet.to_excel(path, engine="xlsxwriter"))
@@ -61,7 +73,7 @@ def row(size, path):
 def main():
     print(
         "## Report and workbook\n\n"
-        "CPU seconds to write report.html and results.xlsx for random results of three sizes, "
+        "CPU seconds to write report.html and results.xlsx for random results of four sizes, "
         "beside pandas' `to_excel` writing only the workbook's mastery sheet. The first row "
         "includes compiling the page's templates, which every command does once.\n\n"
         "| Students x items x skills | Page size | Page | Workbook | pandas, one sheet "

@@ -18,6 +18,7 @@ from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import staged
 from skillmine.files.model_json import model_to_json
 from skillmine.report import curves, grids
+from skillmine.report.advice import next_steps
 from skillmine.report.anonymous import without_names
 from skillmine.report.archive import write_archive
 from skillmine.report.charts import Chart, Curves
@@ -77,14 +78,28 @@ class Result:
 
     @cached_property
     def _worded(self) -> Findings:
-        # The report reads the advice by its kinds, to add only what is missing.
-        return replace(self.findings.with_notes(str), advice=self.findings.advice)
+        return self.findings.with_notes(str)
+
+    @cached_property
+    def _sample(self) -> Sample | None:
+        return self._saved_sample or Sample.of(self.findings)
+
+    @cached_property
+    def _class_mastery(self) -> ClassMastery | None:
+        return ClassMastery.of(self.findings, self._sample)
+
+    @cached_property
+    def _advised(self) -> Findings:
+        """The findings with all the advice, as the terminal, report and workbook give it."""
+        if self.findings.command not in TITLES:
+            return self.findings
+        return replace(self.findings, advice=tuple(next_steps(self.findings, self._class_mastery)))
 
     def __repr__(self) -> str:
-        return summary_text(self._worded)
+        return summary_text(self._advised, has_report=self.findings.command in TITLES)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self._worded)
+        return notebook_html(self._advised)
 
     def summary(self) -> dict[str, Any]:
         """Return the content of summary.json."""
@@ -112,11 +127,11 @@ class Result:
         """
         findings = self.findings
         inputs = findings.sources + (findings.responses.sources if findings.responses else ())
-        sample = self._sample() if self.findings.command in TITLES or anonymous else None
+        sample = self._sample if findings.command in TITLES or anonymous else None
         if anonymous:
             findings, sample = without_names(findings, sample)
         with staged(Path(folder), inputs) as scratch:
-            Result(findings)._write(scratch, sample)
+            Result(findings, sample)._write(scratch)
 
     def plot_q(self, ax: "Axes | None" = None) -> "Axes":
         """Draw Q with its probabilities, the items ordered by skill."""
@@ -124,7 +139,7 @@ class Result:
 
     def plot_responses(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the answers as a heat map, ordered to show each skill's block."""
-        return _drawn(grids.answers_grid(self._worded, self._sample()), ax, "answers")
+        return _drawn(grids.answers_grid(self._worded, self._sample), ax, "answers")
 
     def plot_evidence(self, ax: "Axes | None" = None, *, method: str | None = None) -> "Axes":
         """Draw the evidence for each number of skills; from `count`, that of one `method`."""
@@ -138,8 +153,7 @@ class Result:
 
     def plot_mastery(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how the class stands on each skill."""
-        mastery = ClassMastery.of(self._worded, self._sample())
-        bars = mastery.bars() if mastery else None
+        bars = self._class_mastery.bars() if self._class_mastery else None
         return _drawn(bars if bars and len(bars.shares) else None, ax, "standing of the class")
 
     def plot_changes(self, ax: "Axes | None" = None) -> "Axes":
@@ -150,10 +164,7 @@ class Result:
         """Draw a skill's learning curve from `learn`; by default that of the most practised."""
         return _drawn(_named(curves.learning(self._worded), skill, "skill"), ax, "learning curves")
 
-    def _sample(self) -> Sample | None:
-        return self._saved_sample or Sample.of(self.findings)
-
-    def _write(self, folder: Path, sample: Sample | None) -> None:
+    def _write(self, folder: Path) -> None:
         for name, table in self._worded.named_tables().items():
             write_csv(table, folder / f"{name}.csv")
         for name, content in self.findings.attachments.items():
@@ -163,9 +174,11 @@ class Result:
         summary = json.dumps(self.summary(), indent=2, default=lambda v: np.asarray(v).tolist())
         (folder / "summary.json").write_text(summary + "\n")
         if self.findings.command in TITLES:
-            (folder / "report.html").write_text(report_html(self._worded, sample), "utf-8")
-            write_workbook(self._worded, folder / "results.xlsx")
-            write_archive(self.findings, sample, folder)
+            page = report_html(self._advised, self._sample, self._class_mastery)
+            (folder / "report.html").write_text(page, "utf-8", newline="")
+            workbook = replace(self._worded, advice=self._advised.advice)
+            write_workbook(workbook, folder / "results.xlsx")
+            write_archive(self.findings, self._sample, folder)
 
 
 def _named(charts: Mapping[str, Curves], name: str | None, kind: str) -> Curves | None:

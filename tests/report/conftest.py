@@ -3,20 +3,20 @@ import pandas as pd
 import pytest
 
 from skillmine.core.findings import Findings, Section
-from skillmine.core.notes import Skill, phrase
+from skillmine.core.notes import Item, Note, Skill, Student, phrase
 from skillmine.core.responses import Responses, numbered
 from skillmine.core.saved_model import SavedModel
 from skillmine.result import Result
 
 
-def made_up_result(students=30, items=12, skills=3, wording=None, **fields):
+def made_up_result(students=30, items=12, skills=3, wording=None, names=None, **fields):
     """A result whose truth is its finding: item j needs skill j mod K. Counts may be names."""
 
-    def names(given, prefix):
+    def named(given, prefix):
         return numbered(prefix, given) if isinstance(given, int) else pd.Index(given)
 
-    students = names(students, "Pupil-").rename("student")
-    items, skills = names(items, "q").rename("item"), names(skills, "skill")
+    students = named(students, "Pupil-").rename("student")
+    items, skills = named(items, "q").rename("item"), named(skills, "skill")
     rng = np.random.default_rng(0)
     q = pd.DataFrame(
         np.eye(len(skills), dtype="int8")[np.arange(len(items)) % len(skills)], items, skills
@@ -34,6 +34,8 @@ def made_up_result(students=30, items=12, skills=3, wording=None, **fields):
         share=held[student, item % len(skills)].astype(np.float32),
         full_marks=np.ones(len(items)),
         wording=wording or {},
+        names=names and pd.Series(names, students),
+        reading=Note("reading", "{label}.", label="Quiz 3.csv"),
     )
     made = {
         "command": "discover",
@@ -86,7 +88,10 @@ def hostile():
         items=[f"q{attack}", "=SUM(A:A)", "$\\frac$", "<!--<script>"],
         skills=[f"s{attack}", '=HYPERLINK("x")'],
         wording={"=SUM(A:A)": attack},
-        warnings=(phrase("{text}", text=attack),),
+        names=["</template><b>", *[""] * 6],
+        warnings=(
+            phrase("{all:1}", all=[Student(attack), Item(f"q{attack}"), Skill(f"s{attack}")]),
+        ),
         headline=phrase("{text}", text=attack),
     )
 

@@ -1,3 +1,5 @@
+"""What the report says, and the charts that it describes. test_in_browser.py has what is drawn."""
+
 import re
 from dataclasses import replace
 
@@ -6,123 +8,98 @@ import pandas as pd
 import pytest
 
 from skillmine.core.findings import Role, Section
-from skillmine.core.notes import Note, phrase
+from skillmine.core.notes import Note, Student, phrase
 from skillmine.core.scales import MasteryScale
 from skillmine.report import curves, grids, sample
+from skillmine.report.class_mastery import ClassMastery
 from skillmine.report.sample import Sample
 from skillmine.result import Result
 
 
-@pytest.fixture
-def body(saved):
-    return lambda result: (saved(result) / "report.html").read_text("utf-8").split("<body>")[1]
+def steps(result):
+    listed = re.search(r"What to do next\n(.*?)\n\n", repr(result), re.DOTALL)
+    return re.findall(r"^  (\S.*)", listed[1], re.MULTILINE) if listed else []
 
 
-def section(page, name):
-    return re.search(rf'<section id="{name}".*?</section>', page, re.DOTALL)[0]
+def test_the_report_and_the_terminal_tell_things_in_one_order(made_up, saved):
+    roles = Role.DETAIL, Role.QUESTIONS, Role.STUDENTS, Role.SKILLS, Role.FINDING
+    result = made_up(
+        advice=(phrase("Do this."),),
+        warnings=(phrase("A doubt."),),
+        sections=tuple(Section(f"About {role}", (phrase("So."),), role=role) for role in roles),
+    )
+    about = [f"About {role}" for role in reversed(roles)]
+    expected = ["The headline.", "Do this.", *about[:-1], "A doubt.", about[-1]]
+    for text in (repr(result), (saved(result) / "report.html").read_text("utf-8")):
+        assert re.findall("|".join(expected), text) == expected
 
 
-def test_the_verdict_comes_first_and_the_technical_detail_last(made_up, body):
-    order = re.findall(r'<section id="([a-z]+)"', body(made_up()))
-    assert order == [
-        "verdict",
-        "skills",
-        "reteach",
-        "help",
-        "faulty",
-        "students",
-        "questions",
-        "technical",
+def test_the_terminal_cuts_a_long_section_and_the_report_has_it_whole(made_up, saved):
+    result = made_up(
+        sections=(Section("Long", tuple(phrase("Line {n}.", n=n) for n in range(50))),)
+    )
+    assert "And 30 more, in the report." in repr(result)
+    assert "Line 49." in (saved(result) / "report.html").read_text("utf-8")
+
+
+def test_a_sentence_calls_a_student_by_name(made_up):
+    advice = (phrase("Help {who}.", who=Student.each("123")),)
+    result = made_up(students=[*"123"], names=["Smith, John", "Ann", "Ann"], advice=advice)
+    assert steps(result)[0] == "Help John Smith, Ann (2) and Ann (3)."
+
+
+def test_the_advice_names_the_solid_skill_that_most_students_lack(made_up):
+    result = made_up(students=200)
+    lacking = (result.mastery["skill3"] < 0.5).mean()
+    assert steps(result)[0].startswith(f"Reteach skill3 first: {lacking:.0%} of")
+    skills = pd.DataFrame({"standing": ["solid", "solid", "tentative"]}, result.q.columns)
+    assert steps(made_up(students=200, tables={"skills": skills}))[0].startswith("Reteach skill2")
+
+
+def test_a_commands_advice_comes_first_and_is_neither_repeated_nor_contradicted(made_up):
+    def verbs(*advice, **fields):
+        return [step.split()[0] for step in steps(made_up(advice=advice, **fields))]
+
+    assert verbs(phrase("Read it.")) == ["Read", "Reteach"]
+    assert verbs(Note("reteach", "Revise it.")) == ["Revise"]
+    assert verbs(Note("use-total", "Add up.")) == ["Add"]
+    assert verbs(verdict="one-ability") == ["Use"]
+    assert verbs(verdict="weak") == ["Decide"]
+
+
+def test_no_structure_ranks_nobody(made_up, saved):
+    assert "Pupil-" not in (saved(made_up(verdict="no-structure")) / "report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_a_student_with_no_answers_or_no_practice_is_not_placed(made_up):
+    findings = made_up().findings
+    practice = pd.DataFrame(4, findings.mastery.index, findings.mastery.columns)
+    practice.loc["Pupil-2", "skill1"] = 0
+    answers = findings.responses.of_answers(findings.responses.student != 0)
+    findings = replace(findings, responses=answers, tables={"practice": practice})
+    assert ClassMastery.of(findings, Sample.of(findings)).counts.sum(axis=1).tolist() == [
+        28,
+        29,
+        29,
     ]
 
 
-def test_the_advice_names_the_skill_that_most_students_lack(made_up, body):
-    result = made_up(students=200)
-    lacking = (result.mastery["skill3"] < 0.5).mean()
-    assert f"Reteach skill3 first: {lacking:.0%} of" in section(body(result), "verdict")
-
-
-def test_a_commands_advice_comes_first_and_is_not_repeated(made_up, body):
-    def steps(*advice, **fields):
-        verdict = section(body(made_up(advice=advice, **fields)), "verdict")
-        return [step.split()[0] for step in re.findall("<li>(.*?)</li>", verdict)]
-
-    assert steps(phrase("Read it.")) == ["Read", "Reteach"]
-    assert steps(Note("reteach", "Revise it.")) == ["Revise"]
-    assert steps(verdict="one-ability") == ["Use"]
-    assert steps(phrase("Read it."), verdict="one-ability") == ["Read"]
-
-
-def test_those_who_need_help_are_those_who_lack_the_skill(made_up, body):
-    result = made_up()
-    card = section(body(result), "help").split("<h3>skill1")[1].split("</article>")[0]
-    assert set(re.findall(r"Pupil-\d+", card)) == set(result.mastery.query("skill1 < 0.5").index)
-
-
-def test_a_weak_verdict_leads_with_its_doubts_and_orders_no_reteaching(made_up, body):
-    verdict = section(body(made_up(verdict="weak", warnings=(phrase("Few students."),))), "verdict")
-    assert (
-        verdict.index("Weak evidence")
-        < verdict.index("Few students.")
-        < verdict.index("What to do")
-    )
-    assert "Reteach" not in verdict
-
-
-def test_no_structure_ranks_nobody(made_up, body):
-    page = body(made_up(verdict="no-structure"))
-    assert "Pupil-" not in page
-    assert "What to reteach" not in page
-
-
-def test_levels_relative_to_the_class_are_not_called_mastery(made_up, body):
-    page = body(made_up(mastery_scale=MasteryScale.ABOVE_AVERAGE))
-    assert "probably below average" in page
-    assert "mastered" not in section(page, "help") + section(page, "verdict")
-
-
-def test_in_a_log_nobody_is_judged_on_a_skill_not_practised(made_up, body):
-    result = made_up(command="learn", mastery_scale=MasteryScale.NEXT_ANSWER)
-    low = result.mastery.query("skill1 < 0.5").index
-    practice = pd.DataFrame(4, result.mastery.index, result.mastery.columns)
-    practice.loc[low[0], "skill1"] = 0
-    page = body(Result(replace(result.findings, tables={"practice": practice})))
-    card = section(page, "help").split("<h3>skill1")[1].split("</article>")[0]
-    assert set(re.findall(r"Pupil-\d+", card)) == set(low[1:])
-    assert "of 29 students" in card
-    assert "mastered" not in section(page, "reteach")
-
-
-def test_a_flagged_question_is_listed(made_up, body):
-    result = made_up()
-    result.items.loc["q5", "flag"] = "looks mis-keyed"
-    assert "q5</strong>: looks mis-keyed" in section(body(result), "faulty")
-
-
-def test_a_student_with_no_answers_is_not_said_to_need_help(made_up, body):
-    result = made_up()
-    absent = result.mastery.query("skill1 < 0.5").index[0]
-    old = result.findings.responses
-    kept = old.student != old.students.get_loc(absent)
-    responses = replace(old, student=old.student[kept], item=old.item[kept], share=old.share[kept])
-    page = body(Result(replace(result.findings, responses=responses)))
-    assert f">{absent}<" not in section(page, "help")
-    assert f">{absent}<" in section(page, "students")
-
-
-@pytest.mark.parametrize("sizes", [(1, 2, 1), (2, 3, 3), (40, 130, 60)])
-def test_odd_sizes_have_a_report(made_up, body, sizes):
-    assert "Pupil-1<" in section(body(made_up(*sizes)), "students")
-
-
-def test_a_platform_is_summarised(made_up, saved):
-    result = made_up(students=20_000, items=1_000, skills=8)
-    report = saved(result) / "report.html"
-    assert report.stat().st_size < 3_000_000
-    page = report.read_text("utf-8")
-    assert "even sample" in section(page, "students")
-    # The class's figures still count everyone.
-    assert f"{(result.mastery['skill8'] < 0.5).mean():.0%} probably not mastered" in page
+def test_weak_for_their_own_level_is_not_weak_overall(made_up):
+    like = made_up().mastery
+    ability = pd.Series(np.linspace(-2, 2, len(like)), like.index)
+    levels = pd.DataFrame(dict.fromkeys(like, ability))
+    levels.loc["Pupil-28", "skill2"] -= 1  # still above average
+    levels.loc["Pupil-20", "skill3"] -= 0.3  # within its error
+    tables = {
+        "levels": levels,
+        "level-errors": 0 * like + 0.4,
+        "ability": ability.to_frame("level"),
+    }
+    findings = made_up(mastery_scale=MasteryScale.ABOVE_AVERAGE, tables=tables).findings
+    weak = ClassMastery.of(findings, None).weak_for_own_level().stack()
+    assert weak.index[weak].tolist() == [("Pupil-28", "skill2")]
 
 
 def test_the_sample_counted_in_parts_has_the_totals_of_the_whole(made_up, monkeypatch):
@@ -150,21 +127,14 @@ def test_the_heat_map_is_ordered_into_blocks(made_up):
     assert values.sum() == result.findings.responses.share.sum()
 
 
-def test_proposals_are_marked_on_the_given_q(made_up):
-    result = made_up()
-    given = result.q.copy()
-    given.loc["q1", "skill2"], given.loc["q3", "skill3"] = 1, 0
-    unapplied = pd.DataFrame({"item": ["q4"], "skill": ["skill3"]})
-    grid = grids.changes_grid(
-        replace(result.findings, command="check", given_q=given, changes=unapplied)
-    )
-    marks = {(grid.columns[c].label, grid.rows[r].label, sign) for r, c, sign in grid.marks}
-    assert marks == {
-        ("q1", "skill2", "\N{MINUS SIGN}"),
-        ("q3", "skill3", "+"),
-        ("q4", "skill3", "+"),
-    }
-    np.testing.assert_array_equal(grid.values, given.T)
+def test_a_far_baseline_does_not_flatten_the_evidence(made_up):
+    findings = made_up().findings
+    findings.comparison.loc[3] = ["no structure", 0, 0.69, 0.01, False]
+    chart = curves.evidence(findings)
+    assert [line.name for line in chart.lines] == ["binary"]
+    assert "0.690" in chart.caption
+    findings.comparison.loc[3, "log_loss"] = 0.39
+    assert len(curves.evidence(findings).lines) == 2
 
 
 def test_the_notebook_display_is_compact_and_escaped(hostile, made_up):
@@ -175,38 +145,9 @@ def test_the_notebook_display_is_compact_and_escaped(hostile, made_up):
     assert len(shown) < 6_000
 
 
-def test_a_skill_with_no_sure_question_is_in_doubt_wherever_it_guides_teaching(made_up, body):
-    result = made_up(verdict="weak")
-    result.q_probability["skill2"] *= 0.6
-    page = body(result)
-    assert section(page, "skills").count("may not be real") == 1
-    for name in ("reteach", "help", "students"):
-        assert set(re.findall(r"(skill\d), in doubt", section(page, name))) == {"skill2"}
-
-
-def test_questions_that_were_not_examined_are_not_declared_sound(made_up, body):
-    result = made_up()
-    assert "No question was flagged" in body(result)
-    assert "flagged" not in body(
-        Result(replace(result.findings, items=result.items.drop(columns="flag")))
-    )
-
-
-def test_proposals_come_before_the_skills_and_statistics_after(made_up, body):
-    passages = (
-        Section("Statistics", (phrase("AIC 12"),), role=Role.DETAIL),
-        Section("Proposals", (phrase("Add it."),)),
-    )
-    page = body(made_up(changes=pd.DataFrame(), sections=passages))
-    assert page.index("<p>Add it.") < page.index('id="skills"')
-    assert "AIC 12" in section(page, "technical")
-
-
-def test_a_far_baseline_does_not_flatten_the_evidence(made_up):
-    result = made_up()
-    result.comparison.loc[3] = ["no structure", 0, 0.69, 0.01, False]
-    chart = curves.evidence(result)
-    assert [line.name for line in chart.lines] == ["binary"]
-    assert "0.690" in chart.caption
-    result.comparison.loc[3, "log_loss"] = 0.39
-    assert len(curves.evidence(result).lines) == 2
+@pytest.mark.parametrize("has_flags", [True, False])
+def test_only_questions_that_were_examined_are_declared_sound(made_up, saved, has_flags):
+    findings = made_up().findings
+    items = findings.items if has_flags else findings.items.drop(columns="flag")
+    page = (saved(Result(replace(findings, items=items))) / "report.html").read_text("utf-8")
+    assert ("No question was flagged" in page) == has_flags

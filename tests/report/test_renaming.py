@@ -9,6 +9,7 @@ import pytest
 import skillmine
 from skillmine import InputError
 from skillmine.core.notes import Item, Note, Option, Student
+from skillmine.report import sample
 from skillmine.result import Result
 
 
@@ -26,8 +27,9 @@ def test_a_new_name_reaches_every_file(made_up, saved, command, all_text):
     assert list(pd.read_csv(folder / "q.csv")) == ["item", "Long division", "Equations", "skill3"]
 
 
-@pytest.mark.parametrize("students", [30, 6_000])
-def test_renaming_a_folder_equals_renaming_before_saving(made_up, saved, students):
+@pytest.mark.parametrize("students", [30, 60])
+def test_renaming_a_folder_equals_renaming_before_saving(made_up, saved, students, monkeypatch):
+    monkeypatch.setattr(sample, "_MOST_STUDENTS", 40)
     result, names = (
         made_up(students, wording={"q1": "Add"}),
         {"skill1": "skill2", "skill2": "skill1"},

@@ -53,20 +53,24 @@ TABLES_BY_SKILL = (
 
 
 class Role(StrEnum):
-    """What a section is for, which decides where each front end puts it."""
+    """What a section is about. Every front end shows the sections in this order."""
 
-    FINDING = auto()  # stands before the skills
+    FINDING = auto()  # the command's own answer
+    SKILLS = auto()  # the report draws these from `tables`, so it leaves out the section's table
+    SUGGESTIONS = auto()  # names for the skills
+    NEED = auto()  # who needs help, which the report lists for itself
+    STUDENTS = auto()
+    QUESTIONS = auto()
     DETAIL = auto()  # for specialists
     COMPARISON = auto()  # puts `comparison` in words
-    SUGGESTIONS = auto()  # names for the skills
 
 
 class Section(NamedTuple):
-    """A titled passage that the terminal and the report both show."""
+    """A titled passage. Give it whole: the terminal cuts a long one, and the report folds it."""
 
     title: str  # the product's own words
     lines: tuple[Note, ...] = ()
-    table: pd.DataFrame | None = None  # short, and ready to read
+    table: pd.DataFrame | None = None  # ready to read
     role: Role = Role.FINDING
 
 

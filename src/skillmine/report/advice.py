@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from skillmine.core.findings import Findings
 from skillmine.core.notes import Item, Note, Skill, phrase
 from skillmine.report.class_mastery import ClassMastery
 
-VERDICTS = {
+_LABELS = {
     "clear": "Clear result",
-    "weak": "Weak evidence: treat all that follows as tentative",
+    "weak": "A result with doubts",
     "one-ability": "One general ability",
     "no-structure": "No structure in these answers",
 }
@@ -27,6 +25,15 @@ _WORTH_RETEACHING = 0.25  # of the class
 _MUCH_THE_SAME = 0.03
 
 
+def verdict_label(findings: Findings) -> str:
+    """Return a few words to stand over the headline, unless they would claim something else."""
+    kinds = [note.kind for note in (findings.headline, *findings.headline.mentions(Note))]
+    # A review holds whether or not its topics are separate, and clear skills have no clear count.
+    if findings.command in ("review", "count") or findings.verdict is None:
+        return ""
+    return "Too few students" if "too-few-students" in kinds else _LABELS[findings.verdict]
+
+
 def next_steps(findings: Findings, mastery: ClassMastery | None) -> Iterator[Note]:
     """Add whatever the command's advice does not cover."""
     own = findings.advice
@@ -34,8 +41,8 @@ def next_steps(findings: Findings, mastery: ClassMastery | None) -> Iterator[Not
     if not own and findings.verdict in _BY_VERDICT and findings.command != "review":
         yield Note(findings.verdict, _BY_VERDICT[findings.verdict])
     taught = findings.command == "review" or "reteach" in [note.kind for note in own]
-    if mastery and findings.verdict == "clear" and not taught:
-        yield from _teaching(mastery, findings.tables.get("skills", pd.DataFrame()))
+    if mastery and mastery.by_skill and findings.verdict == "clear" and not taught:
+        yield from _teaching(mastery)
     covered = {item for note in own for item in note.mentions(Item)}
     flagged = [item for item in flagged_items(findings) if item not in covered]
     if flagged and findings.verdict != "no-structure":
@@ -50,20 +57,19 @@ def flagged_items(findings: Findings) -> list[str]:
     return list(findings.items.index[findings.items["flag"].fillna("") != ""])
 
 
-def _teaching(mastery: ClassMastery, skills: pd.DataFrame) -> Iterator[Note]:
-    if not mastery.levels.absolute:
-        if mastery.success.notna().any():
+def _teaching(mastery: ClassMastery) -> Iterator[Note]:
+    telling, bands = mastery.telling(), mastery.bands
+    if not bands.absolute:
+        if len(success := mastery.success[telling].dropna()) > 1:
             yield Note(
                 "reteach",
                 "Consider going over {skill} again: the class earned the fewest marks there "
                 "({share:.0%}), though its questions may just be harder.",
-                skill=Skill(mastery.success.idxmin()),
-                share=mastery.success.min(),
+                skill=Skill(success.idxmin()),
+                share=success.min(),
             )
         return
-    lacking = mastery.shares()[mastery.levels.low]
-    if "can_be_judged" in skills:
-        lacking = lacking[skills["can_be_judged"][lacking.index]]
+    lacking = mastery.shares().loc[telling, bands.low]
     if lacking.empty or lacking.max() < _WORTH_RETEACHING:
         yield Note(
             "small-groups",
@@ -74,9 +80,9 @@ def _teaching(mastery: ClassMastery, skills: pd.DataFrame) -> Iterator[Note]:
     yield Note(
         "reteach",
         "Reteach {skills:4} first: {skills:?/for each, about }{share:.0%} of "
-        "{everyone:?students/those who practised it} are {in_need}.",
+        "{log:?those who practised it/the students} are rated {band}.",
         skills=Skill.each(worst.index),
         share=worst.mean(),
-        everyone=mastery.table[worst.index].notna().all(axis=None),
-        in_need=phrase(mastery.levels.in_need),
+        log="practice" in mastery.findings.tables,
+        band=phrase("'" + bands.low + "'"),
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from skillmine.core.findings import FILE_TEXT_LABELS, TABLE_FIELDS, Findings
 from skillmine.core.notes import Command, Name, Note, Option, Student, phrase
 from skillmine.core.responses import Responses, numbered
-from skillmine.report.first_format import MAY_QUOTE, with_text_as_notes
+from skillmine.report.first_format import MAY_QUOTE
 from skillmine.report.sample import Sample
 from skillmine.report.tables import relabelled
 
@@ -52,7 +52,7 @@ def without_names(findings: Findings, sample: Sample | None) -> tuple[Findings, 
         table = relabelled(table, ("group", "reference"), lambda name: groups[name])
         return relabelled(table, FILE_TEXT_LABELS, lambda t: t if _CODE.fullmatch(t) else _WITHHELD)
 
-    changed = with_text_as_notes(findings).with_notes(in_note).with_tables(in_table)
+    changed = findings.with_notes(in_note).with_tables(in_table)
     if sample and changed.responses:
         answers = Responses(
             students=sample.responses.students.map(numbers),

@@ -1,7 +1,7 @@
 """The three kinds of picture, as data.
 
-`figures` draws them with matplotlib and the templates as SVG. The page has its own drawing
-because loading matplotlib takes longer than all the rest of saving a result.
+`figures` draws them with matplotlib for the `plot_*` methods, and scripts/charts.js in the page,
+where they are drawn on demand and their labels are links.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class Mark(NamedTuple):
     row: int
     column: int
     symbol: str
+    held_back: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,6 +60,7 @@ class Curves:
     lines: tuple[Line, ...]
     caption: str = ""
     chosen: float | None = None  # the x to point out
+    expert: float | None = None  # the x that an expert expected
     y_range: tuple[float, float] | None = None
 
 
@@ -75,9 +77,9 @@ class Bars:
 Chart = Grid | Curves | Bars
 
 
-def each(labels: pd.Index) -> tuple[Band, ...]:
-    """Label every row or column."""
-    return tuple(Band(str(label), at, at + 1) for at, label in enumerate(labels))
+def each(labels: pd.Index, kind: type[str] = str) -> tuple[Band, ...]:
+    """Label every row or column. The page links a label whose kind is a skill, item or student."""
+    return tuple(Band(kind(label), at, at + 1) for at, label in enumerate(labels))
 
 
 def shortened(text: str, most: int) -> str:

@@ -1,77 +1,29 @@
 """Where the class and each student stand on each skill, in words that the model can support."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import cached_property
+from statistics import NormalDist
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from skillmine.core.arrays import Ints
 from skillmine.core.findings import Findings
-from skillmine.core.scales import MasteryScale
+from skillmine.core.scales import Bands, MasteryScale
+from skillmine.core.thresholds import SURE
 from skillmine.report import palette
 from skillmine.report.charts import Bars
 from skillmine.report.sample import Sample
 
+UNPLACED, LOW, MIDDLE, HIGH = range(4)
 _WIDELY_PRACTISED = 0.1  # of the students of the most practised skill
-
-
-class Levels(NamedTuple):
-    """What to call a low, a middling and a high value of `mastery`."""
-
-    low: str
-    unsure: str
-    high: str
-    in_need: str  # completes "These students are"
-    absolute: bool = False  # False where students are only compared with one another
-    caption: str = ""  # explains an absolute scale
-    low_to: float = 0.25
-    high_from: float = 0.75
-
-
-_MASTERED = Levels(
-    "probably not mastered",
-    "too close to call",
-    "probably mastered",
-    "unlikely to have mastered the skill",
-    absolute=True,
-    caption="The share of students at each level. 'Probably' means a chance of at least 75%.",
-)
-_NEXT_ANSWER = Levels(
-    "struggling",
-    "getting there",
-    "secure",
-    "more likely to get the skill's next question wrong than right",
-    absolute=True,
-    caption="Of the students who have practised the skill. The chance of getting its next "
-    "question right is at most 50% for 'struggling', and at least 80% for 'secure'. "
-    "Skills that few have practised are left out.",
-    low_to=0.5,
-    high_from=0.8,
-)
-_STANDARD = _MASTERED._replace(
-    low="probably below the standard",
-    high="probably meets the standard",
-    in_need="probably below the standard",
-)
-_AVERAGE = Levels(
-    "probably below average",
-    "too close to call",
-    "probably above average",
-    "probably below average in the skill",
-)
-_WEIGHT = Levels("low", "middling", "high", "given a low figure for the skill")
-_LEVELS = {
-    MasteryScale.MASTERED: _MASTERED,
-    MasteryScale.NEXT_ANSWER: _NEXT_ANSWER,
-    MasteryScale.ABOVE_AVERAGE: _AVERAGE,
-    MasteryScale.EXPECTED_SHARE: _STANDARD,
-}
 
 
 @dataclass(frozen=True, eq=False)
 class ClassMastery:
-    table: pd.DataFrame  # of the students who answered something; NaN for a skill not practised
-    levels: Levels
+    findings: Findings
+    band: pd.DataFrame  # student x skill; UNPLACED with no answers, or in a skill not practised
     success: pd.Series  # skill -> the share of marks earned on its questions
 
     @classmethod
@@ -84,38 +36,60 @@ class ClassMastery:
             return None  # from `score`, which knows no standard
         if mastery is None or mastery.empty:
             return None
-        success = pd.Series(np.nan, mastery.columns)
+        band = _banded(mastery.to_numpy(), findings.mastery_scale.bands)
         if (practice := findings.tables.get("practice")) is not None:
-            mastery = mastery.where(practice > 0)
+            band[practice.to_numpy() == 0] = UNPLACED
+        success = pd.Series(np.nan, mastery.columns)
         if sample:
-            mastery = mastery[sample.answered.reindex(mastery.index).to_numpy() > 0]
+            band[sample.answered.reindex(mastery.index).to_numpy() == 0] = UNPLACED
         if sample and findings.q is not None:
             items = sample.items.reindex(findings.q.index).fillna(0)
             earned = items["answers"] * items["success_rate"]
             success = (earned @ findings.q / (items["answers"] @ findings.q)).reindex(success.index)
-        return cls(mastery, _LEVELS.get(findings.mastery_scale, _WEIGHT), success)
+        return cls(findings, pd.DataFrame(band, mastery.index, mastery.columns), success)
+
+    @property
+    def bands(self) -> Bands:
+        return self.findings.mastery_scale.bands
+
+    @property
+    def by_skill(self) -> bool:
+        """Whether to call students low or high in a skill, or leave them at the total score."""
+        findings = self.findings
+        total = findings.verdict == "one-ability" or "use-total" in [
+            n.kind for n in findings.advice
+        ]
+        return "meets-standard" in findings.tables or not total
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """Skill x band: the number of students."""
+        counts = [(self.band == band).sum() for band in (LOW, MIDDLE, HIGH)]
+        return pd.DataFrame(dict(zip(self.bands[:3], counts, strict=True)))
 
     def shares(self) -> pd.DataFrame:
-        """Return the share of students at each level, the skill most in need first."""
-        placed = self.table.count()
-        # In a log, a skill that only a handful have tried should not head the list.
-        placed = placed.where(placed >= _WIDELY_PRACTISED * placed.max())
-        low = ((self.table <= self.levels.low_to).sum() / placed).dropna()
-        high = ((self.table >= self.levels.high_from).sum() / placed).dropna()
-        shares = pd.DataFrame(dict(zip(self.levels[:3], (low, 1 - low - high, high), strict=True)))
+        """Return the share of students in each band. Solid skills lead, the most in need first."""
+        placed = self.counts.sum(axis=1)
+        shares = self.counts.div(placed, axis=0)[placed > 0]
         # About half of any class is below its own average, so that says nothing about need.
-        need = -low if self.levels.absolute else self.success[low.index]
-        return shares.loc[need.sort_values(kind="stable").index]
+        need = -shares[self.bands.low] if self.bands.absolute else self.success[shares.index]
+        return shares.iloc[np.lexsort((need, ~shares.index.isin(self.telling())))]
+
+    def telling(self) -> pd.Index:
+        """Return the skills that can guide teaching: solid, and practised by more than a few."""
+        placed = self.counts.sum(axis=1)
+        widely = placed.index[placed > _WIDELY_PRACTISED * placed.max()]
+        return widely.difference(tentative_skills(self.findings), sort=False)
 
     def bars(self) -> Bars:
-        if self.levels.absolute:
+        if self.bands.absolute:
             return Bars(
-                title="Class mastery",
-                caption=self.levels.caption,
+                title="Where the class stands",
+                caption=self._caption(),
                 shares=self.shares(),
                 colours=(palette.LOW, palette.UNSURE, palette.HIGH),
             )
-        earned = self.success.sort_values(kind="stable").dropna()
+        earned = self.success[self.shares().index].dropna()
         return Bars(
             title="Marks on each skill's questions",
             caption="This model compares students with one another, so it cannot say whether the "
@@ -124,7 +98,43 @@ class ClassMastery:
             colours=(palette.LOW, palette.HIGH),
         )
 
-    def in_need(self, skill: str) -> pd.Index:
-        """Return the students who are low on a skill, the lowest first."""
-        values = self.table[skill]
-        return values[values <= self.levels.low_to].sort_values(kind="stable").index
+    def weak_for_own_level(self) -> pd.DataFrame | None:
+        """Student x skill: whether the skill is surely below what their general ability implies."""
+        tables = self.findings.tables
+        if self.findings.verdict not in ("weak", "clear") or not self.by_skill:
+            return None
+        if "above-own-level" in tables:
+            return tables["above-own-level"] <= 1 - SURE
+        if not {"levels", "level-errors", "ability"} <= tables.keys():
+            return None
+        ability = tables["ability"]["level"].reindex(tables["levels"].index).fillna(0)
+        line = np.column_stack([np.ones(len(ability)), ability])
+        gap = tables["levels"] - line @ np.linalg.lstsq(line, tables["levels"])[0]
+        # The two estimates err together, so the level's own error is an upper bound on the gap's.
+        return gap < -NormalDist().inv_cdf(SURE) * tables["level-errors"]
+
+    def _caption(self) -> str:
+        bands = self.bands
+        if self.findings.mastery_scale == MasteryScale.NEXT_ANSWER:
+            return (
+                "Of the students who have practised the skill. The chance of getting its next "
+                f"question right is at most {bands.low_to:.0%} for '{bands.low}', and at least "
+                f"{bands.high_from:.0%} for '{bands.high}'."
+            )
+        return f"Shares of the students. 'Probably' is a chance of at least {bands.high_from:.0%}."
+
+
+def tentative_skills(findings: Findings) -> pd.Index:
+    skills = findings.tables.get("skills", pd.DataFrame())
+    if "standing" in skills:
+        return skills.index[skills["standing"] != "solid"]
+    if "can_be_judged" in skills:
+        return skills.index[~skills["can_be_judged"]]
+    if findings.is_discovery and findings.q_probability is not None:  # no question surely needs it
+        return findings.q_probability.columns[findings.q_probability.max() < SURE]
+    return pd.Index([])
+
+
+def _banded(values: np.ndarray, bands: Bands) -> Ints:
+    cases = [np.isnan(values), values <= bands.low_to, values >= bands.high_from]
+    return np.select(cases, np.array([UNPLACED, LOW, HIGH], np.int8), np.int8(MIDDLE))

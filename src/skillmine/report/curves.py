@@ -33,28 +33,35 @@ def evidence(findings: Findings) -> Curves | None:
         lines=_lines(tried, "model", "skills", "log_loss", "standard_error"),
         caption=caption.strip(),
         chosen=float(chosen.iloc[0]) if len(chosen) else None,
+        expert=findings.statistics.get("expert", {}).get("skills"),
     )
 
 
-def count_curves(table: pd.DataFrame, methods: Mapping[str, int | None]) -> dict[str, Curves]:
+def count_curves(
+    table: pd.DataFrame, methods: Mapping[str, int | None], expert: int | None = None
+) -> dict[str, Curves]:
     """Return each method's curve, from the rows of count-curves.csv and the methods' counts."""
-    return {
-        str(method): Curves(
-            title=str(method)
-            if (count := methods.get(str(method))) is None
-            else f"{method}: {count}",
+    charts = {}
+    for method, rows in table.groupby("method", sort=False):
+        count = methods.get(name := str(method))
+        # A series is called by its measure, then perhaps its model: 'accuracy, conjunctive'.
+        measure = rows["series"].iloc[0].partition(", ")[0]
+        charts[name] = Curves(
+            title=name if count is None else f"{name}: {count}",
             x_label=_SKILLS,
-            y_label="",
+            y_label=measure.capitalize(),
             lines=_lines(rows, "series", "skills", "value", "standard_error"),
             chosen=count,
+            expert=expert,
         )
-        for method, rows in table.groupby("method", sort=False)
-    }
+    return charts
 
 
 def counts(findings: Findings) -> dict[str, Curves]:
-    table = findings.tables.get("count-curves")
-    return {} if table is None else count_curves(table, findings.statistics.get("methods", {}))
+    if (table := findings.tables.get("count-curves")) is None:
+        return {}
+    methods, expert = (findings.statistics.get(name, {}) for name in ("methods", "expert"))
+    return count_curves(table, methods, expert.get("skills"))
 
 
 def learning(findings: Findings) -> dict[str, Curves]:

@@ -80,11 +80,12 @@ def _draw_grid(grid: Grid, ax: Axes) -> None:
         ax.axhline(band.start, color="white", linewidth=1.5)
     for band in grid.columns[1:]:
         ax.axvline(band.start, color="white", linewidth=1.5)
-    for row, column, text in (*grid.notes, *grid.marks):
+    for row, column, text, _ in (*grid.notes, *grid.marks):
         colour = palette.text_on(grid.values[row, column])
         ax.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", size=8)
-    for row, column, _ in grid.marks:
-        ax.add_patch(Rectangle((column, row), 1, 1, fill=False, color=palette.LOW, lw=2, zorder=3))
+    for row, column, _, held_back in grid.marks:
+        frame = Rectangle((column, row), 1, 1, fill=False, color=palette.LOW, lw=2, zorder=3)
+        ax.add_patch(frame).set_linestyle(":" if held_back else "-")
 
 
 def _draw_curves(curves: Curves, ax: Axes) -> None:
@@ -94,6 +95,8 @@ def _draw_curves(curves: Curves, ax: Axes) -> None:
         )
     if curves.chosen is not None:
         ax.axvline(curves.chosen, color=palette.MUTED, linestyle=":", zorder=0)
+    if curves.expert is not None:
+        ax.axvline(curves.expert, color=palette.LOW, linestyle="--", label="the expert's count")
     if curves.y_range:
         ax.set_ylim(*curves.y_range)
     ax.set(xlabel=curves.x_label, ylabel=curves.y_label)

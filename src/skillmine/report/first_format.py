@@ -53,10 +53,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_text_as_notes(findings: Findings) -> Findings:
-    """Make a note of each sentence that is still text, with the skills that it names as facts.
-
-    `renaming` and `anonymous` call this too, for as long as any command gives plain text.
-    """
+    """Make a note of each sentence, with the skills that it names as facts."""
     note, skills = _Reader(findings).note, {"", *findings.skill_names}
 
     def in_table(_: str, table: pd.DataFrame) -> pd.DataFrame:

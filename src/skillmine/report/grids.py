@@ -5,6 +5,8 @@ import pandas as pd
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.findings import Findings
+from skillmine.core.notes import Item, Skill, Student
+from skillmine.core.thresholds import SURE
 from skillmine.core.words import counted
 from skillmine.report.charts import Band, Grid, Mark, each
 from skillmine.report.sample import Sample, evenly
@@ -15,7 +17,6 @@ _MOST_PATTERNED_SKILLS = 4
 _MOST_STRIPED_SKILLS, _COLUMNS_PER_SKILL = 8, 3
 _MOST_NAMED_STUDENTS = 40
 _ABOUT_AS_STRONG = 0.1
-_DOUBTFUL = 0.1, 0.9
 
 
 def q_grid(findings: Findings) -> Grid | None:
@@ -26,7 +27,7 @@ def q_grid(findings: Findings) -> Grid | None:
     order = _by_skill(q, chances)[0][evenly(len(q), _MOST_COLUMNS)]
     values = chances.to_numpy(float)[order].T
     labelled = len(order) <= _MOST_LABELS
-    doubtful = np.argwhere((values > _DOUBTFUL[0]) & (values < _DOUBTFUL[1]) & labelled)
+    doubtful = np.argwhere((values > 1 - SURE) & (values < SURE) & labelled)
     caption = "A dark cell is a question that needs the skill."
     if findings.q_probability is not None:
         caption = "The darker a cell, the surer it is that the question needs the skill."
@@ -36,8 +37,8 @@ def q_grid(findings: Findings) -> Grid | None:
         title="Which question needs which skill",
         caption=caption + _part_shown(values, findings.q),
         values=values,
-        rows=each(q.columns),
-        columns=each(q.index[order]) if labelled else (),
+        rows=each(q.columns, Skill),
+        columns=each(q.index[order], Item) if labelled else (),
         across="Questions, ordered by skill",
         ends=("not needed", "needed"),
         notes=tuple(Mark(row, col, f"{100 * values[row, col]:.0f}") for row, col in doubtful),
@@ -50,30 +51,36 @@ def changes_grid(findings: Findings) -> Grid | None:
         return None
     skills = findings.given_q.columns.union(findings.q.columns, sort=False)
     given = findings.given_q.reindex(index=findings.q.index, columns=skills, fill_value=0)
-    proposed = (given != findings.q.reindex(columns=skills, fill_value=0)).to_numpy(copy=True)
+    applied = (given != findings.q.reindex(columns=skills, fill_value=0)).to_numpy()
+    proposed = applied.copy()
     if {"item", "skill"} <= set(findings.changes):
-        item = given.index.get_indexer(pd.Index(findings.changes["item"]))
-        skill = skills.get_indexer(pd.Index(findings.changes["skill"]))
+        item = given.index.get_indexer(pd.Index(findings.changes["item"].map(str)))
+        skill = skills.get_indexer(pd.Index(findings.changes["skill"].map(str)))
         proposed[item[(item >= 0) & (skill >= 0)], skill[(item >= 0) & (skill >= 0)]] = True
     # Where not all fit, those with proposals come first; both keep the person's order.
     items = np.sort(np.argsort(~proposed.any(axis=1), kind="stable")[:_MOST_LABELS])
     kept = np.sort(np.argsort(~proposed[items].any(axis=0), kind="stable")[:_MOST_SKILLS])
     values = given.iloc[items, kept].to_numpy(float).T
     cells = np.argwhere(proposed[np.ix_(items, kept)].T)
-    caption = "Dark cells are those of your Q-matrix. " + (
-        "+ proposes adding a cell, and \N{MINUS SIGN} dropping one."
-        if len(cells)
-        else "No change to a cell is proposed."
+    held_back = ~applied[np.ix_(items, kept)].T
+    marks = tuple(
+        Mark(r, c, "+\N{MINUS SIGN}"[int(values[r, c])] + "?" * held, held)
+        for (r, c), held in zip(cells, held_back[*cells.T].tolist(), strict=True)
     )
+    caption = "Dark cells are those of your Q-matrix. " + (
+        "+ adds a cell, and \N{MINUS SIGN} drops one." if marks else "No cell is changed."
+    )
+    if any(mark.held_back for mark in marks):
+        caption += " A change with a ? was held back."
     return Grid(
         title="Your Q-matrix, with the proposals marked",
         caption=caption + _part_shown(values, given),
         values=values,
-        rows=each(skills[kept]),
-        columns=each(given.index[items]),
+        rows=each(skills[kept], Skill),
+        columns=each(given.index[items], Item),
         across="Questions",
         ends=("not in your Q", "in your Q"),
-        marks=tuple(Mark(r, c, "\N{MINUS SIGN}" if values[r, c] else "+") for r, c in cells),
+        marks=marks,
     )
 
 
@@ -88,8 +95,8 @@ def correlation_grid(findings: Findings) -> Grid | None:
         caption="Skills that correlate near 1 are hard to tell apart."
         + (f" The first {len(values)} are shown." if len(values) < len(table) else ""),
         values=values,
-        rows=each(table.index[:_MOST_SKILLS]),
-        columns=each(table.columns[:_MOST_SKILLS]),
+        rows=each(table.index[:_MOST_SKILLS], Skill),
+        columns=each(table.columns[:_MOST_SKILLS], Skill),
         ends=("\N{MINUS SIGN}1", "1"),
         signed=True,
         notes=tuple(Mark(row, col, f"{values[row, col]:z.2f}") for row, col in numbered),
@@ -141,7 +148,7 @@ def answers_grid(findings: Findings, sample: Sample | None) -> Grid | None:
         caption=caption,
         values=values.reshape(rows, columns),
         rows=tuple(Band(name, start * scale, end * scale) for name, start, end in item_bands),
-        columns=each(shown.students[students]) if named else (),
+        columns=each(shown.students[students], Student) if named else (),
         across=across,
         ends=("wrong", "right"),
     )
@@ -155,9 +162,9 @@ def _by_skill(q: pd.DataFrame, chances: pd.DataFrame) -> tuple[Ints, list[Band]]
     sureness = (chances.to_numpy(float) * needs).max(axis=1).round(1)
     order = np.lexsort((-sureness, *~needs.T[::-1], needed, group))
     sizes = np.bincount(group, minlength=q.shape[1] + 1)
-    names = [*q.columns, "no skill" if q.shape[1] < _MOST_SKILLS else "others"]
+    names = [*Skill.each(q.columns), "no skill" if q.shape[1] < _MOST_SKILLS else "others"]
     bands = zip(names, sizes, sizes.cumsum(), strict=True)
-    return order, [Band(str(name), end - size, end) for name, size, end in bands if size]
+    return order, [Band(name, end - size, end) for name, size, end in bands if size]
 
 
 def _student_groups(mastery: Floats) -> tuple[Ints, str]:

@@ -10,7 +10,6 @@ import pandas as pd
 from skillmine.core.errors import InputError
 from skillmine.core.findings import SKILL_LABELS, TABLES_BY_SKILL, Findings, Role
 from skillmine.core.notes import Skill
-from skillmine.report.first_format import with_text_as_notes
 from skillmine.report.naming import with_suggested_names
 from skillmine.report.tables import relabelled
 
@@ -32,7 +31,7 @@ def with_skills_renamed(findings: Findings, mapping: Mapping[str, str]) -> Findi
 
     saved = findings.saved_model
     renamed = replace(
-        with_text_as_notes(findings).with_notes(lambda n: n.mapped(in_fact)).with_tables(in_table),
+        findings.with_notes(lambda n: n.mapped(in_fact)).with_tables(in_table),
         given_q=findings.given_q if own_q is None else own_q.rename(columns=names),
         saved_model=saved and replace(saved, skills=tuple(names.get(s, s) for s in saved.skills)),
         attachments={

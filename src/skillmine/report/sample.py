@@ -11,9 +11,8 @@ from skillmine.core.arrays import Ints
 from skillmine.core.findings import Findings
 from skillmine.core.responses import Responses
 
-# Together these keep the page under about 3 MB.
-MOST_SKILLS = 48
-_MOST_STUDENTS, _MOST_CELLS, _MOST_ANSWERS = 5_000, 50_000, 300_000
+# Together these keep the page to a few megabytes.
+_MOST_STUDENTS, _MOST_CELLS, _MOST_ANSWERS = 20_000, 1_000_000, 1_000_000
 _ANSWERS_AT_ONCE = 2_000_000
 _COLUMNS = ("student", "item", "share")
 
@@ -34,7 +33,7 @@ class Sample:
         students = len(responses.students)
         most = min(
             _MOST_STUDENTS,
-            _MOST_CELLS // (min(findings.skills or 0, MOST_SKILLS) + 3),
+            _MOST_CELLS // (findings.skills or 1),
             _MOST_ANSWERS * students // max(len(responses.share), 1),
         )
         chosen = evenly(students, max(most, 1))
@@ -65,6 +64,16 @@ class Sample:
         offered, count = shown.full_marks[shown.item], len(shown.students)
         earned = pd.Series(np.bincount(shown.student, shown.share * offered, count), shown.students)
         return earned / np.bincount(shown.student, offered, count)
+
+
+def student_names(responses: Responses | None) -> dict[str, str]:
+    """Return what a sentence calls each id that has a name. A shared name keeps its id."""
+    if responses is None or responses.names is None:
+        return {}
+    names = responses.names[responses.names.fillna("") != ""]
+    names = names.str.replace(r"^([^,]+), *([^,]+)$", r"\2 \1", regex=True)  # lists have commas too
+    names = names.mask(names.duplicated(keep=False), names + " (" + names.index + ")")
+    return dict(zip(names.index, names, strict=True))
 
 
 def _parts(responses: Responses) -> Iterator[Responses]:

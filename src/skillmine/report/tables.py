@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core.arrays import Floats
-from skillmine.core.findings import Findings
-from skillmine.report.sample import Sample
+from skillmine.core.findings import SKILL_LABELS
+from skillmine.core.notes import Item, Note, Skill, Student, phrase
 
 PERCENTAGES = ("success_rate", "certainty", "probability", "score")
+_SHARES = (*PERCENTAGES, "prevalence", "accuracy", "consistency", "mastery")
+_NAMES = {**dict.fromkeys(SKILL_LABELS, Skill), "item": Item, "question": Item, "student": Student}
 
 
 class Column(NamedTuple):
@@ -20,7 +22,7 @@ class Column(NamedTuple):
 
 class TextTable(NamedTuple):
     columns: list[Column]
-    rows: list[tuple[str, ...]]
+    rows: list[tuple[str | Note, ...]]
     left_out: int
 
 
@@ -49,35 +51,23 @@ def flat(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def readable(table: pd.DataFrame, most: int = 200) -> TextTable:
+    """Return the cells as text, or as notes where they hold names."""
     shown = flat(table.iloc[:most])
-    columns = [Column(str(name).replace("_", " "), _is_number(v)) for name, v in shown.items()]
-    cells = [_cells(str(name), values) for name, values in shown.items()]
+    columns = [Column(heading(name), is_number(values)) for name, values in shown.items()]
+    cells = [_with_names(str(name), values) for name, values in shown.items()]
     return TextTable(columns, list(zip(*cells, strict=True)), len(table) - len(shown))
 
 
-def question_table(findings: Findings, sample: Sample | None, most: int) -> TextTable | None:
-    """List the items with their wording and skills; if not all fit, the flagged ones first."""
-    if findings.items is None:
-        return None
-    items = findings.items
-    if len(items) > most and "flag" in items:
-        items = items.iloc[np.argsort(items["flag"].fillna("") == "", kind="stable")]
-    shown = items.iloc[:most].dropna(axis=1, how="all")
-    shown = shown.loc[:, (shown != "").any()].rename_axis("question")
-    added = {}
-    if wording := wording_of(sample):
-        added["wording"] = [wording.get(item, "") for item in shown.index]
-    if findings.q is not None and findings.q.shape[1] > 1:
-        q, skills = findings.q.reindex(shown.index, fill_value=0), findings.q.columns.to_numpy()
-        added["skills"] = [", ".join(skills[needs]) for needs in q.to_numpy(bool)]
-    shown = pd.concat([pd.DataFrame(added, shown.index), shown], axis=1)
-    return readable(shown, most)._replace(left_out=len(items) - len(shown))
+def _with_names(label: str, values: pd.Series) -> list[str | Note]:
+    kind = _NAMES.get(label)
+    return [
+        cell if isinstance(cell, Note) else phrase("{it}", it=kind(text)) if kind else text
+        for cell, text in zip(values, as_text(label, values), strict=True)
+    ]
 
 
-def wording_of(sample: Sample | None) -> dict[str, str]:
-    """Return the wording of the items whose names are not already their wording."""
-    wording = sample.responses.wording if sample else {}
-    return {item: text for item, text in wording.items() if text != item}
+def heading(name: object) -> str:
+    return str(name).replace("_", " ")
 
 
 def percent(share: float) -> str:
@@ -98,14 +88,15 @@ def plain(value: Any) -> str:
     return str(value)
 
 
-def _cells(name: str, values: pd.Series) -> list[str]:
-    if name in ("certainty", "probability") and _is_number(values):
+def as_text(name: str, values: pd.Series) -> list[str]:
+    if name in ("certainty", "probability") and is_number(values):
         values = values.clip(upper=0.99)  # no sample makes a finding certain
-    if name in PERCENTAGES and _is_number(values):
+    if name in _SHARES and is_number(values):
         return [percent(value) for value in values]
     if values.dtype.kind != "f":
         return [plain(value) for value in values]
-    decimals = _decimals(values.dropna().to_numpy(float))
+    rough = name in ("reliability", "added_value")
+    decimals = 2 if rough else _decimals(values.dropna().to_numpy(float))
     return ["" if pd.isna(value) else f"{value:z,.{decimals}f}" for value in values]
 
 
@@ -117,5 +108,5 @@ def _decimals(values: Floats) -> int:
     return 1 if typical >= 10 else 3 if typical >= 0.01 else 4
 
 
-def _is_number(values: pd.Series) -> bool:
+def is_number(values: pd.Series) -> bool:
     return values.dtype.kind in "iuf"

@@ -1,35 +1,36 @@
-"""Findings as plain text: the verdict, then the skills, the doubts and the advice."""
+"""Findings as plain text, in the report's order: the finding, what to do, and then the grounds."""
 
 import textwrap
 
 import pandas as pd
 
 from skillmine.core.findings import Findings, Role, Section
-from skillmine.core.notes import phrase
+from skillmine.core.notes import Student, phrase
 from skillmine.core.thresholds import SURE
-from skillmine.core.words import listed, printable
+from skillmine.core.words import counted, listed, printable
+from skillmine.report.sample import student_names
 
 _WIDTH = 96
-_MOST_SKILLS, _MOST_ITEMS, _LONG_TEST = 25, 24, 120
+_MOST_ITEMS, _LONG_TEST = 24, 120
+_MOST_LINES, _MOST_ROWS = 20, 25
 
 
-def summary_text(findings: Findings) -> str:
-    # A discovery's comparison is technical, so it follows the doubts.
-    technical = [section for section in findings.sections if section.role == Role.COMPARISON]
-    sections = [section for section in findings.sections if section.role != Role.COMPARISON]
-    if findings.is_discovery:
-        sections = [*_skills(findings), *sections]
-    else:
-        sections = [*sections, *_skills(findings)]
-    if findings.warnings:
-        sections.append(Section("Doubts", findings.warnings))
-    if findings.advice:
-        sections.append(Section("What to do next", findings.advice))
+def summary_text(findings: Findings, *, has_report: bool = False) -> str:
+    """Long sections are cut only where a report has the rest."""
+    if names := student_names(findings.responses):
+        findings = findings.with_notes(
+            lambda note: note.mapped(lambda f: names.get(f, f) if isinstance(f, Student) else f)
+        )
+    sections = sorted([*_skills(findings), *findings.sections], key=lambda s: [*Role].index(s.role))
+    technical = Role.DETAIL, Role.COMPARISON
     parts = [
         textwrap.fill(str(findings.headline), _WIDTH),
-        *map(_section_text, sections + technical),
+        _section_text(Section("What to do next", findings.advice)),
+        *(_section_text(s, cut=has_report) for s in sections if s.role not in technical),
+        _section_text(Section("Doubts", findings.warnings)),
+        *(_section_text(s, cut=has_report) for s in sections if s.role in technical),
     ]
-    return printable("\n\n".join(parts))
+    return printable("\n\n".join(filter(None, parts)))
 
 
 def _skills(findings: Findings) -> list[Section]:
@@ -37,7 +38,7 @@ def _skills(findings: Findings) -> list[Section]:
         return []
     lines, marked = [], False
     most = _MOST_ITEMS if len(findings.q) <= _LONG_TEST else 6
-    for skill in findings.q.columns[:_MOST_SKILLS]:
+    for skill in findings.q.columns[: _MOST_LINES - 2]:
         needs = findings.q[skill] == 1
         names = pd.Series(findings.q.index[needs], dtype=str)
         if findings.q_probability is not None:
@@ -46,20 +47,24 @@ def _skills(findings: Findings) -> list[Section]:
             marked |= bool(unsure[:most].any())
         line = "{skill} ({items:#question}): {shown}"
         lines.append(phrase(line, skill=skill, items=len(names), shown=listed(names, most)))
-    if (more := findings.q.shape[1] - _MOST_SKILLS) > 0:
+    if (more := findings.q.shape[1] - len(lines)) > 0:
         lines.append(phrase("And {more:#more skill}.", more=more))
     if marked:
         lines.append(phrase("A (?) marks a link that is less than {bar:.0%} certain.", bar=SURE))
-    return [Section("Skills and their questions", tuple(lines))]
+    return [Section("Skills and their questions", tuple(lines), role=Role.SKILLS)]
 
 
-def _section_text(section: Section) -> str:
+def _section_text(section: Section, *, cut: bool = False) -> str:
+    notes = section.lines[: _MOST_LINES if cut else None]
+    lines = list(map(str, notes))
+    if more := len(section.lines) - len(notes):
+        lines.append(f"And {more:,} more, in the report.")
     lines = [
-        textwrap.fill(str(line), _WIDTH, initial_indent="  ", subsequent_indent="    ")
-        for line in section.lines
+        textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ") for line in lines
     ]
     if section.table is not None:
-        lines.append(
-            textwrap.indent(section.table.rename_axis(columns=None).to_string(index=False), "  ")
-        )
-    return "\n".join([section.title, *lines])
+        shown = section.table.iloc[: _MOST_ROWS if cut else None].rename_axis(columns=None)
+        lines.append(textwrap.indent(shown.to_string(index=False), "  "))
+        if more := len(section.table) - len(shown):
+            lines.append(f"  And {counted(more, 'more row')}, in the report.")
+    return "\n".join([section.title, *lines]) if lines else ""

@@ -165,9 +165,9 @@ def _findings(responses: Responses, given: pd.DataFrame, outcome: Checked) -> Fi
             **findings.statistics,
         },
         sections=(
+            text.overall_section(found, gains, discovered, given),
             *text.proposals_section(outcome.proposals, findings.q, levels=levels),
             *findings.sections,
-            text.overall_section(found, gains, discovered, given),
             text.identifiability_section(before, after, levels=levels),
             comparison_section(comparison),
         ),

@@ -17,7 +17,6 @@ from skillmine.selection.repair.drafts import Effect, Likeness, Proposal
 from skillmine.selection.repair.repairing import MOST_SKILL_CHANGES, Repair
 from skillmine.tasks.shared.account import account_advice, standing_note, worth_note
 
-_MOST_SHOWN = 20
 _FEWEST_IN_GROUP = 10  # students; a smaller group's rate is mostly the prior's
 _ACTIONS = {
     "add": "Add {skill} to {items:10}",
@@ -124,7 +123,7 @@ def overall_section(
             nature=phrase(found.recommended.fit.model.nature),
         )
     )
-    return Section("How well your Q-matrix predicts", tuple(lines), role=Role.DETAIL)
+    return Section("How well your Q-matrix predicts", tuple(lines))
 
 
 def proposals_section(
@@ -133,8 +132,7 @@ def proposals_section(
     lines = [
         Note(
             "proposal",
-            "{action} (probability {over:?over /}{chance:.0%}, gain {gain}"
-            "{applied:?/; not applied}). {evidence}",
+            "{action} (probability {over:?over /}{chance:.0%}, gain {gain}). {evidence}",
             action=_action(proposal, recommended),
             over=proposal.probability > 0.99,  # a sampler's share of draws is never proof
             chance=min(np.floor(100 * proposal.probability) / 100, 0.99),
@@ -142,11 +140,14 @@ def proposals_section(
             applied=proposal.applied,
             evidence=evidence(proposal, levels=levels),
         )
-        for proposal in proposals[:_MOST_SHOWN]
+        for proposal in proposals
     ]
-    if (more := len(proposals) - _MOST_SHOWN) > 0:
-        lines.append(phrase("And {more} more, in changes.csv.", more=more))
-    return (Section("Proposals, strongest first", tuple(lines)),) if proposals else ()
+    titles = {True: "Changes applied, strongest first", False: "Changes held back, to consider"}
+    return tuple(
+        Section(title, own)
+        for applied, title in titles.items()
+        if (own := tuple(line for line in lines if line.facts["applied"] == applied))
+    )
 
 
 def evidence(proposal: Proposal, *, levels: bool) -> Note:

@@ -85,7 +85,6 @@ def count(
     if expert:
         judged = text.on_experts_count(expert, race, tested=testable is not None)
         statistics["expert"] = {"skills": expert, "finding": judged.kind}
-        sections.insert(0, Section("The expert's count", (judged,)))
     curves = pd.concat({name: each.curve for name, each in counts.items()}, names=["method"])
     findings = Findings(
         command="count",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skillmine.core import progress
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Findings, Section, Verdict
+from skillmine.core.findings import Findings, Role, Section, Verdict
 from skillmine.core.notes import Command, Note, Option, phrase
 from skillmine.core.parallel import seed_sequence
 from skillmine.core.responses import Responses, numbered
@@ -313,4 +313,4 @@ def _stability(statistics: dict[str, Any], resamples: int) -> Section:
                 agreement=statistics["cophenetic_correlation"],
             )
         )
-    return Section("Stability", tuple(lines))
+    return Section("Stability", tuple(lines), role=Role.SKILLS)

@@ -19,7 +19,6 @@ from skillmine.models.diagnosis.patterns import Patterns
 
 _MOST_ROUNDS = 4
 _STRATA = 10
-_MOST_SHOWN = 40
 
 
 class GroupFindings(NamedTuple):
@@ -92,6 +91,4 @@ def _section(groups: pd.DataFrame, dif: pd.DataFrame) -> Section:
             ]
         }
     )
-    if len(shown) > _MOST_SHOWN:
-        lines.append(Note("more-groups", "groups.csv has the rest."))
-    return Section("Groups", tuple(lines), shown.head(_MOST_SHOWN))
+    return Section("Groups", tuple(lines), shown)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skillmine.core import thresholds
 from skillmine.core.arrays import Bools
-from skillmine.core.findings import Section
+from skillmine.core.findings import Role, Section
 from skillmine.core.notes import Note, Option, Skill, phrase
 from skillmine.core.prerequisites import Link, direct_links, likely_order, prerequisite_table
 from skillmine.models.diagnosis.estimation import Estimate, Model, estimate, likelihood_ratio
@@ -61,7 +61,8 @@ def fit_hierarchy(
         lines += (Note("closest-link", template, link=link, chance=probability[closest]),)
     doubted = [_worded(skills, link) for link in links if probability[link] < 1 - thresholds.SURE]
     warnings = (Note("links-doubted", _DOUBTED, links=doubted, cure=_AUTO),) if doubted else ()
-    return Hierarchy(fit, table, statistics, Section("Prerequisites", lines, shown), warnings)
+    section = Section("Prerequisites", lines, shown, Role.SKILLS)
+    return Hierarchy(fit, table, statistics, section, warnings)
 
 
 _AUTO = Option("prerequisites", "auto")

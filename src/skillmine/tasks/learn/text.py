@@ -16,7 +16,6 @@ from skillmine.models.afm.search import MOST_ROUNDS
 from skillmine.tasks.learn.comparison import OwnMap
 
 _ENOUGH_TO_FIND_FAULTS = 200  # students
-_MOST_CHANGES = 10
 _ONE_VOICE = 0.25  # of the answers, from one student
 _VERDICTS = {
     "no-structure": "This log does not show that a student's earlier answers predict their later "
@@ -201,7 +200,7 @@ def learning_section(skills: pd.DataFrame) -> Section:
         for flag, meaning in _FLAGS.items()
         if len(names := skills.index[skills["flag"] == flag])
     ]
-    return Section("Learning", tuple(lines))
+    return Section("Learning", tuple(lines), role=Role.SKILLS)
 
 
 def search_sections(outcome: Recommendation, changes: pd.DataFrame) -> Iterator[Section]:
@@ -224,9 +223,7 @@ def search_sections(outcome: Recommendation, changes: pd.DataFrame) -> Iterator[
         tried=outcome.found.tried,
     )
     yield Section("The search", (line,), role=Role.DETAIL)
-    if shown := changes["evidence"].iloc[:_MOST_CHANGES].tolist():
-        if more := len(changes) - len(shown):
-            shown.append(Note("more-changes", "And {more} more, in changes.csv.", more=more))
+    if shown := changes["evidence"].tolist():
         yield Section("Changes" if outcome.changed else "Changes found but not made", tuple(shown))
 
 

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from skillmine.core import thresholds
-from skillmine.core.findings import Findings, Section
+from skillmine.core.findings import Findings, Role, Section
 from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase
 from skillmine.core.responses import Responses
 from skillmine.models.scorers import score_students
 from skillmine.selection.account import Account
 from skillmine.selection.baselines import Baselines
 
-_MOST_SHOWN = 25
 # Items this close, and side by side in the test, often share a stem or a picture.
 _ONE_QUESTION_COHESION, _ONE_QUESTION_ITEMS = 0.15, 6
 _LEGEND = Note(
@@ -185,8 +184,8 @@ def _section(skills: pd.DataFrame) -> Section:
                 skills=Skill.each(single),
             )
         )
-    rows = skills[:_MOST_SHOWN].reset_index()
+    rows = skills.reset_index()
     shown = rows[["skill", "items", "standing"]].rename(columns={"items": "questions"})
     shown["reliability"] = rows["reliability"].map("{:.2f}".format, "ignore").fillna("")
     shown["added value"] = rows["added_value"].map("{:+z.2f}".format, "ignore").fillna("")
-    return Section("How far each skill can be trusted", (*lines, _LEGEND), shown)
+    return Section("How far each skill can be trusted", (*lines, _LEGEND), shown, Role.SKILLS)

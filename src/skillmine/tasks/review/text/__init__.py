@@ -13,11 +13,12 @@ def with_text(findings: Findings, last_quiz: Responses) -> Findings:
     keys, topics = questions.keys(findings, last_quiz), students.topics(findings)
     rest = students.growth(findings), questions.bias(findings)
     parts = scores, missed, keys, topics, *rest
+    # A wrong key changes every other figure, so it is settled first.
+    pressing = keys, missed, topics, *rest, scores
     return replace(
         findings,
         headline=sentences("review", *(note for part in parts for note in part.headline)),
-        # A wrong key changes every other figure, so it is settled first.
-        advice=tuple(n for part in (keys, missed, topics, *rest, scores) for n in part.advice),
-        sections=tuple(s for part in (*parts[1:], scores) for s in part.sections if s.lines),
+        advice=tuple(note for part in pressing for note in part.advice),
+        sections=tuple(s for part in pressing for s in part.sections if s.lines),
         warnings=(*(note for part in parts for note in part.warnings), *findings.warnings),
     )

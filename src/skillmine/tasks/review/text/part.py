@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillmine.core.findings import Section
 from skillmine.core.notes import Note
 
-MOST_LINES, MOST_ROWS, MOST_NAMED = 8, 25, 3
+MOST_NAMED = 3  # in a headline or a piece of advice
 
 
 class Part(NamedTuple):

@@ -1,5 +1,6 @@
 """Notes on the test and its questions."""
 
+from collections import defaultdict
 from textwrap import shorten
 
 import pandas as pd
@@ -10,7 +11,7 @@ from skillmine.core.notes import Item, Name, Note, Option, phrase
 from skillmine.core.responses import Responses
 from skillmine.items.groups import bias_notes
 from skillmine.items.table import Flag, flag_notes
-from skillmine.tasks.review.text.part import MOST_LINES, MOST_NAMED, MOST_ROWS, Part
+from skillmine.tasks.review.text.part import MOST_NAMED, Part
 
 _DREW_THE_CLASS = 0.3  # of an item's answers
 _SMALL_GROUP = 100  # students: with fewer, only gross bias shows
@@ -56,25 +57,24 @@ def missed(findings: Findings, quiz: Responses) -> Part:
     items = items[items["success_rate"] < 0.5].sort_values("success_rate", kind="stable")
     if items.empty:
         return Part()
-    options, lines = findings.tables["options"], []
-    for item, row in items[:MOST_LINES].iterrows():
-        wrong = options[(options["item"] == item) & ~options["is_key"] & (options["students"] > 1)]
-        lures = wrong[wrong["share"] >= _DREW_THE_CLASS].nlargest(2, "students")
+    options, lines, lures = findings.tables["options"], [], defaultdict(list)
+    drew = ~options["is_key"] & (options["students"] > 1) & (options["share"] >= _DREW_THE_CLASS)
+    for lure in options[drew].sort_values("students", ascending=False, kind="stable").itertuples():
+        lures[lure.item].append((lure.students, lure.option))
+    for item, rate, answers in items[["success_rate", "answers"]].itertuples():
         lines.append(
             Note(
                 "missed",
                 "{question}: {rate:.0%} {part:?of the marks/right}{lures:|}.",
                 question=_question(quiz, str(item), 80),
-                rate=row["success_rate"],
+                rate=rate,
                 part=quiz.full_marks[quiz.items.get_loc(item)] != 1,
                 lures=[
-                    phrase("; {n} of {all} chose {it!r}", n=n, all=row["answers"], it=option)
-                    for n, option in zip(lures["students"], lures["option"], strict=True)
+                    phrase("; {n} of {all} chose {it!r}", n=n, all=answers, it=option)
+                    for n, option in lures[item]
                 ],
             )
         )
-    if (more := len(items) - MOST_LINES) > 0:
-        lines.append(Note("more-missed", "And {more} more with under half marks.", more=more))
     worst, sound = (
         [_question(quiz, item) for item in among.index[:MOST_NAMED]]
         for among in (items, items[items["flag"] != Flag.MISKEYED])
@@ -94,7 +94,7 @@ def keys(findings: Findings, quiz: Responses) -> Part:
     doubted = items.index[items["flag"] == Flag.MISKEYED]
     lines = [
         _evidence(_question(quiz, item, 80), options[options["item"] == item], likely)
-        for item, likely in items.loc[doubted, "likely_key"][:MOST_LINES].items()
+        for item, likely in items.loc[doubted, "likely_key"].items()
         if likely
     ]
     students = quiz.typical_students()
@@ -134,7 +134,7 @@ def keys(findings: Findings, quiz: Responses) -> Part:
     return Part(
         headline=[phrase("Check the key of {questions:3}.", questions=named)] * bool(named),
         advice=advice,
-        sections=[Section("The answer key", tuple(lines))],
+        sections=[Section("The answer key", tuple(lines), role=_role(leads=bool(named)))],
     )
 
 
@@ -154,13 +154,19 @@ def bias(findings: Findings) -> Part:
         found=found,
         small=findings.tables["groups"]["students"].min() < _SMALL_GROUP,
     )
-    shown = flagged[["item", "group", "effect", "ets_class", "flag"]][:MOST_ROWS].round(2)
+    shown = flagged[["item", "group", "effect", "ets_class", "flag"]].round(2)
     shown = shown.rename(columns={"item": "question", "ets_class": "ETS class"})
+    table = shown.reset_index(drop=True) if count else None
     return Part(
         headline=[found] * bool(count),
-        advice=bias_notes(dif)[:MOST_LINES],
-        sections=[Section("Groups", (tested,), shown.reset_index(drop=True) if count else None)],
+        advice=bias_notes(dif),
+        sections=[Section("Bias between groups", (tested,), table, _role(leads=bool(count)))],
     )
+
+
+def _role(*, leads: bool) -> Role:
+    """A check that finds nothing is told with the questions, and one that does comes first."""
+    return Role.FINDING if leads else Role.QUESTIONS
 
 
 def _evidence(question: Note, options: pd.DataFrame, likely_key: str) -> Note:

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from skillmine.core import thresholds
-from skillmine.core.findings import Findings, Section
+from skillmine.core.findings import Findings, Role, Section
 from skillmine.core.notes import Note, Option, Skill, Student, phrase
-from skillmine.tasks.review.text.part import MOST_LINES, MOST_NAMED, MOST_ROWS, Part
+from skillmine.tasks.review.text.part import MOST_NAMED, Part
 
 _ONE_CLASS = 60  # students, who are then listed in full
 _WIDELY_MET = 0.1  # of the students of the most met topic: in a log, a rarer one never leads
+_MOST_LISTS = 8  # of students, in the terminal; the report makes its own
 _MOST_KEPT = 1_000  # names in a note; the tables have them all
 
 
@@ -36,9 +37,11 @@ def topics(findings: Findings) -> Part:
         headline=[headline],
         advice=_teaching(findings, below, reteach),
         sections=[
-            *([] if findings.q is None else [_topic_section(findings, skills)]),
+            *([] if findings.q is None else [_topic_section(findings)]),
             Section(
-                "Who needs help", (*_below_standard(findings, below), *_uneven(findings, skills))
+                "Who needs help",
+                (*_below_standard(findings, below), *_uneven(findings, skills)),
+                role=Role.NEED,
             ),
         ],
     )
@@ -72,44 +75,47 @@ def _teaching(findings: Findings, below: pd.Series, reteach: pd.Index) -> list[N
     return notes
 
 
-def _topic_section(findings: Findings, skills: pd.DataFrame) -> Section:
+def _topic_section(findings: Findings) -> Section:
+    skills = findings.tables["skills"].sort_values("mastery", kind="stable")
     lines = [
         Note(
             "standard",
-            "The class's expected share of each topic's marks, and how many students are probably "
-            "below or above the standard of {standard:.0%}, which {option} sets.",
+            "Mastery is the share of a topic's marks that the class can expect. The standard for a "
+            "student is {standard:.0%}, which {option} sets.",
             standard=findings.statistics["standard"],
             option=Option("standard"),
         )
     ]
-    if more := len(findings.tables["skills"]) - len(skills[:MOST_ROWS]):
-        template = "The table leaves out {more:#topic}, stronger or seldom met."
-        lines.append(Note("more-topics", template, more=more))
     if len(thin := skills.index[skills["items"] < thresholds.ITEMS_PER_SKILL]):
         template = "{skills} {skills:?has/have} one question, which says little about a student."
         lines.append(Note("thin-topics", template, skills=Skill.each(thin)))
     table = {
         "questions": skills["items"],
-        "class": skills["mastery"].map("{:.0%}".format),
+        "mastery": skills["mastery"].map("{:.0%}".format),
         "below": skills["below_standard"],
         "too close to call": skills["students"]
         - skills["below_standard"]
         - skills["meets_standard"],
         "above": skills["meets_standard"],
     }
-    return Section("Topics", tuple(lines), pd.DataFrame(table)[:MOST_ROWS].reset_index())
+    return Section(
+        "The topics against the standard",
+        tuple(lines),
+        pd.DataFrame(table).reset_index(),
+        Role.SKILLS,
+    )
 
 
 def _below_standard(findings: Findings, below: pd.Series) -> list[Note]:
     notes = []
-    for skill in below.index[below > 0][:MOST_LINES]:
+    for skill in below.index[below > 0][:_MOST_LISTS]:
         weakest = _weakest(findings, skill)
         everyone = findings.tables["meets-standard"][skill].dropna().index
         rest = everyone.difference(weakest, sort=False)
         if rest.empty:
             who = phrase("everyone tested")
-        elif len(rest) <= min(len(weakest) / 3, MOST_LINES):
-            who = phrase("everyone but {rest}", rest=_listed(rest, MOST_LINES))
+        elif len(rest) <= min(len(weakest) / 3, 6):
+            who = phrase("everyone but {rest}", rest=_listed(rest))
         else:
             who = _listed(weakest, _ONE_CLASS if len(everyone) <= _ONE_CLASS else 6)
         template = "Probably below the standard{where}: {who}."
@@ -144,7 +150,7 @@ def _uneven(findings: Findings, skills: pd.DataFrame) -> list[Note]:
         )
         for skill, own in weak.items()
         if len(own)
-    ][:MOST_LINES]
+    ][:_MOST_LISTS]
 
 
 def growth(findings: Findings) -> Part:
@@ -179,7 +185,7 @@ def growth(findings: Findings) -> Part:
     ]
     return Part(
         headline=moves or [phrase("The class shows no clear change between the quizzes.")],
-        sections=[_growth_section(findings, known[:MOST_ROWS])],
+        sections=[_growth_section(findings, known)],
         warnings=[unlinked] * bool(unknown),
     )
 
@@ -207,7 +213,7 @@ def _growth_section(findings: Findings, known: pd.DataFrame) -> Section:
         "change": (100 * known["change"]).map("{:+z.0f}".format),
         "give or take": margin.map("{:.0f}".format).replace("nan", "unknown"),
     }
-    return Section("Growth", (meaning, *falls[:MOST_LINES]), pd.DataFrame(table).reset_index())
+    return Section("Growth", (meaning, *falls), pd.DataFrame(table).reset_index())
 
 
 def _clearly(changes: pd.DataFrame, sign: int) -> pd.DataFrame:

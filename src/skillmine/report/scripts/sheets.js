@@ -1,0 +1,135 @@
+// A student's sheet: where they stand on each skill, and which questions to look at again.
+import { allSkills, data, figureOf, items, marksOf, skillsOf, students } from "./data.js";
+import {
+  chip,
+  counted,
+  html,
+  itemLink,
+  note,
+  skillLink,
+  small,
+  some,
+  spaced,
+  studentName,
+  wordingOf,
+} from "./elements.js";
+import { plainTable } from "./listing.js";
+import { itemsLeftOut } from "./questions.js";
+
+const MOST_MISSED = 60;
+const FULL_PAGE = 2500; // characters of wording that fit under the table at full size
+
+export const BAND_LOOKS = ["", "low", "", "high"];
+export const signed = (value, digits = 0) =>
+  `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(digits)}`;
+export const levelText = (level, error) =>
+  `${signed(level / 100, 1)} ± ${(error / 100).toFixed(1)}`;
+export const abilityText = (student) =>
+  levelText(students.ability[2 * student], students.ability[2 * student + 1]);
+export const hasAbility = (student) => students.ability && students.answers[student] > 0;
+
+const codeLink = (item) => [itemLink(item), items.doubted[item] > 0 && "*"];
+
+// The one wording of a standing, wherever it is shown.
+export function standingText(student, skill) {
+  const of = (kind) => figureOf(kind, student, skill);
+  if (!of("band")) return "not tested";
+  const interval = of("low") === undefined ? "" : `%, likely ${of("low")} to ${of("high")}`;
+  return `${students.bands[of("band") - 1]} (${of("figure")}${interval})`;
+}
+
+function standingCell(student, skill, asked) {
+  const of = (kind) => figureOf(kind, student, skill);
+  const remarks = [
+    of("band") && !asked && "inferred from other skills: no question on it was answered",
+    of("weak") && "weak for their own level",
+    of("error") && `level ${levelText(of("level"), of("error"))}`,
+    of("margin") && `change ${signed(of("change"))} ± ${of("margin")} points`,
+  ];
+  return [standingText(student, skill), html("div", {}, small(spaced(remarks, "; ")))];
+}
+
+function skillTable(student, { answered, missed }) {
+  const asked = allSkills.map(() => (data.q ? 0 : answered.length));
+  const lost = allSkills.map(() => (data.q ? [] : [...missed]));
+  for (const item of answered) for (const skill of skillsOf(item)) asked[skill]++;
+  for (const item of missed) for (const skill of skillsOf(item)) lost[skill].push(item);
+  const rows = allSkills.filter((skill) => asked[skill] || figureOf("band", student, skill));
+  const most = rows.length > 20 ? 4 : 30;
+  const columns = [
+    { heading: "skill", cell: skillLink },
+    students.bands && {
+      heading: "standing",
+      cell: (skill) => standingCell(student, skill, asked[skill]),
+      look: (skill) => BAND_LOOKS[figureOf("band", student, skill)],
+    },
+    {
+      heading: "full marks",
+      cell: (skill) =>
+        asked[skill] > 0 && `${asked[skill] - lost[skill].length} of ${asked[skill]}`,
+    },
+    {
+      heading: "lost marks on",
+      cell: (skill) => some(lost[skill], most, (item) => chip("", codeLink(item))),
+    },
+  ];
+  const unmet = allSkills.filter((skill) => !rows.includes(skill));
+  const untested = some(unmet, 10, (skill) => chip("", skillLink(skill)[0]));
+  untested.prepend("Not tested:");
+  return [plainTable(columns.filter(Boolean), rows, "Skills"), unmet.length > 0 && untested];
+}
+
+// With their wording. Where there is none, only those that stand under no skill are left to list.
+function missedList(missed) {
+  const listed = [...missed].filter(
+    (item) => wordingOf(item) || (data.q && !skillsOf(item).length),
+  );
+  const length = listed.slice(0, MOST_MISSED).reduce((n, it) => n + 40 + wordingOf(it).length, 0);
+  const worded = listed.some(wordingOf);
+  const draw = (item) =>
+    worded ? html("p", {}, codeLink(item), " ", wordingOf(item)) : chip("", codeLink(item));
+  const kind = worded ? `missed ${length > FULL_PAGE ? "dense" : ""}` : "chips";
+  return (
+    listed.length > 0 && [
+      html("h3", {}, worded ? "Questions that lost marks" : "Other questions that lost marks"),
+      some(listed, MOST_MISSED, draw, html("div", { class: kind })),
+    ]
+  );
+}
+
+function readyList(student) {
+  const ready = allSkills.filter((skill) => figureOf("ready", student, skill));
+  const chance = (skill) => small(` ${figureOf("ready", student, skill)}%`);
+  const links = ready.map((skill) => [skillLink(skill), chance(skill)]);
+  return (
+    ready.length > 0 && html("p", {}, html("b", {}, "Ready to learn next: "), spaced(links, ", "))
+  );
+}
+
+export function sheet(student) {
+  const marks = marksOf(student);
+  const caution = document.getElementById("caution").content.textContent.trim();
+  const total = [
+    `Score: ${students.score[student]}%, from ${counted(students.answers[student], "answer")}.`,
+    hasAbility(student) && ` General ability: ${abilityText(student)}, where 0 is average.`,
+  ];
+  const body = () => [
+    html("p", {}, total),
+    readyList(student),
+    skillTable(student, marks),
+    missedList(marks.missed),
+    itemsLeftOut(),
+    marks.missed.some((item) => items.doubted[item]) &&
+      note("* This question or its key is doubtful, so the answer given may have been right."),
+    note(students.bands && `A standing's figure is ${students.scale}, out of 100. `, caution),
+  ];
+  return html(
+    "article",
+    { class: "sheet" },
+    html("h1", {}, /^\d+$/.test(studentName(student)) && "Student ", studentName(student)),
+    note(students.quiz),
+    students.answers[student]
+      ? body()
+      : html("p", {}, "No answers, so there is nothing to report."),
+  );
+}
