@@ -68,10 +68,7 @@ class Layout:
         self, q: Bools, rules: Sequence[Rule], steps: Ints, prerequisites: Sequence[Link] = ()
     ) -> None:
         self.q, self.rules, self.steps = q, tuple(rules), steps
-        self.prerequisites, self.profiles = tuple(prerequisites), profiles(q.shape[1])
-        for before, after in prerequisites:
-            self.profiles = self.profiles[self.profiles[:, before] >= self.profiles[:, after]]
-        self.sizes = q.sum(axis=1)
+        self.prerequisites, self.sizes = tuple(prerequisites), q.sum(axis=1)
         self.item_of_step = np.repeat(np.arange(len(q)), steps)
         kinds = [(rule, int(size)) for rule, size in zip(rules, self.sizes, strict=True)]
         self.kinds = [kinds[item] for item in self.item_of_step]
@@ -79,6 +76,14 @@ class Layout:
         self.first = np.cumsum(self.widths) - self.widths
         self.step_of_group = np.repeat(np.arange(len(self.widths)), self.widths)
         self._has_main_effects = np.array([r in _MAIN_EFFECTS and n > 1 for r, n in self.kinds])
+
+    @cached_property
+    def profiles(self) -> Bools:
+        """Listed only on demand, since a sampled model has too many."""
+        allowed = profiles(self.q.shape[1])
+        for before, after in self.prerequisites:
+            allowed = allowed[allowed[:, before] >= allowed[:, after]]
+        return allowed
 
     def groups(self, step: int) -> slice:
         return slice(self.first[step], self.first[step] + self.widths[step])

@@ -43,7 +43,7 @@ class LevelModel:
         return None
 
     def freedom(self, run: Run[ProbitDraw], q: Ints) -> float:
-        """Items with no skill are a group too, but where they are most, that is the plainer story."""
+        """Items with no skill are a group too, but a plainer one where they are most."""
         without = (q.sum(axis=1) == 0).mean()
         return q.shape[1] + self.needs_no_skill * (0.5 if without > 0.5 else 1)
 

@@ -1,6 +1,6 @@
-"""The given skills against one ability and against no structure, on answers held out."""
+"""The given skills, as mastery and as levels, against one ability and against no structure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,47 +11,54 @@ from skillmine.core.findings import Verdict
 from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
 from skillmine.models.binary.model import RULES, BinaryModel
+from skillmine.models.probit.model import CONTINUOUS
 from skillmine.models.sampling.answers import Answers
+from skillmine.selection.account import Account
 from skillmine.selection.baselines import Baselines
-from skillmine.selection.fits import Fit
+from skillmine.selection.fits import Fit, best_of
 from skillmine.selection.given_q import fit_fixed_q
-from skillmine.selection.verdict import Evidence
 from skillmine.tasks.shared.comparison import Contender, comparison_table
 
 
 @dataclass(frozen=True, eq=False)
 class Contest:
+    responses: Responses
     answers: Answers
+    q: pd.DataFrame
     baselines: Baselines
-    sampled: Fit
+    mastery: Fit
+    levels: Fit
 
     @classmethod
     def of(
-        cls,
-        responses: Responses,
-        answers: Answers,
-        q: pd.DataFrame,
-        rule: Rule | None,
-        rng: np.random.Generator,
+        cls, responses: Responses, q: pd.DataFrame, rule: Rule | None, rng: np.random.Generator
     ) -> Self:
+        answers = Answers.of(responses)
         baselines = Baselines.of(responses, answers, rng)
         progress.announce("Testing the skills on answers held out")
-        model = BinaryModel(rule if rule in RULES else None)
-        return cls(answers, baselines, fit_fixed_q(answers, model, q, rng))
+        models = BinaryModel(rule if rule in RULES else None), CONTINUOUS
+        mastery, levels = (fit_fixed_q(answers, model, q, rng) for model in models)
+        return cls(responses, answers, q, baselines, mastery, levels)
 
-    def evidence(self) -> Evidence:
-        """Return the evidence for a verdict, as if the fit were sound and every skill solid."""
-        skills, evidence = self.sampled.skills, self.baselines.evidence(self.sampled.scores)
-        if skills == 1:
-            evidence = replace(evidence, several=0.0, excess=0.0)
-        return replace(evidence, skills=skills, solid=skills)
+    @property
+    def has_structure(self) -> bool:
+        best = best_of([self.mastery, self.levels])
+        return self.baselines.simpler_than(best.scores) != "no-structure"
 
-    def table(self, verdict: Verdict) -> pd.DataFrame:
+    def account(self, rng: np.random.Generator, *, sound: bool) -> Account:
+        """Judge the skills in their better form, so that the choice of model cannot hide them."""
+        scores = best_of([self.mastery, self.levels]).scores
+        cells = self.q.to_numpy(np.int8)
+        return Account.of(self.responses, self.baselines, cells, scores, rng, sound=sound)
+
+    def table(self, verdict: Verdict, fitted: Fit) -> pd.DataFrame:
         simpler = {
             "no-structure": self.baselines.no_structure,
             "one-ability": self.baselines.one_ability,
         }
-        own = Contender("your Q-matrix", self.sampled.skills, self.sampled.scores)
-        return comparison_table(
-            self.baselines, [own], simpler.get(verdict, own.scores), self.answers.count
-        )
+        contenders = [
+            Contender("your Q-matrix", self.mastery.skills, self.mastery.scores),
+            Contender("your Q-matrix, as levels", self.levels.skills, self.levels.scores),
+        ]
+        chosen = simpler.get(verdict, fitted.scores)
+        return comparison_table(self.baselines, contenders, chosen, self.answers.count)

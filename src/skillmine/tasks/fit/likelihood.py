@@ -96,6 +96,7 @@ def fit_by_likelihood(
         "accuracy": float(np.average(found.probability, weights=weights)),
         "consistency": of_profiles,
         "converged": fit.converged,
+        "monotone": settings.monotone,
         "start_log_likelihoods": [float(each * students / weights.sum()) for each in fit.starts],
     }
     tables = {

@@ -6,17 +6,15 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from skillmine.core import thresholds
 from skillmine.core.arrays import Bools
 from skillmine.core.errors import InputError
-from skillmine.core.findings import Findings
+from skillmine.core.marks import MarkScale
 from skillmine.core.notes import Item, Note, Option, Skill
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
 from skillmine.core.prerequisites import order_of
 from skillmine.core.q_matrix import QMatrix
 from skillmine.core.responses import Responses
-from skillmine.core.rules import NAMED_RULES, Rule
-from skillmine.core.saved_model import SavedModel
+from skillmine.core.rules import NAMED_RULES
 from skillmine.files.answers import read_responses
 from skillmine.files.options import ReadOptions, Source
 from skillmine.files.prerequisites import with_prerequisites
@@ -27,31 +25,23 @@ from skillmine.models.binary.model import RULES
 from skillmine.models.diagnosis.patterns import effective_weights
 from skillmine.models.diagnosis.scoring import MOST_SKILLS
 from skillmine.models.diagnosis.selection import MOST_SKILLS_IN_A_TABLE
-from skillmine.models.sampling.answers import Answers
 from skillmine.result import Result
 from skillmine.selection.given_q import require_sampleable
-from skillmine.selection.identifiability import identifiability
-from skillmine.selection.verdict import judge
-from skillmine.tasks.fit import tables as fit_tables
-from skillmine.tasks.fit import text
 from skillmine.tasks.fit.contest import Contest
+from skillmine.tasks.fit.levels import level_findings
 from skillmine.tasks.fit.likelihood import Settings, can_list_profiles, fit_by_likelihood
+from skillmine.tasks.fit.mastery import mastery_findings
 from skillmine.tasks.fit.sampling import fit_by_sampling
 
 _MOST_STARTS = 1000
-# summary.json always has these keys, with null where a figure cannot be given.
-_STATISTICS = (
-    "log_likelihood",
-    "parameters",
-    "aic",
-    "bic",
-    "srmsr",
-    "m2",
-    "m2_df",
-    "m2_p",
-    "rmsea",
-    "accuracy",
-    "consistency",
+_MODELS = ("binary", "continuous")
+_FOR_MASTERY = (
+    "{options} {options:?needs/need} skills that are mastered or not, and these are levels. Leave "
+    "out one or the other."
+)
+_FOR_LISTS = (
+    "As given, {options} {options:?needs/need} a list of every mastery profile, and these answers "
+    f"and skills make too many. Fit {MOST_SKILLS} skills or fewer at a time, or fewer students."
 )
 
 
@@ -59,6 +49,7 @@ def fit(
     data: Source,
     q: Source,
     *,
+    model: str = "binary",
     rule: str = "auto",
     prerequisites: Source = None,
     group: str | None = None,
@@ -81,6 +72,9 @@ def fit(
         with part marks is a sequence of steps that share its skills.
     q : path, DataFrame or array
         Which item needs which skills: a 0/1 table, or a list of item and skill names.
+    model : {'binary', 'continuous'}
+        Whether skills are mastered or not, or levels. Levels take no rule, prerequisites, group
+        or weights, and give the tables 'levels', 'level-errors' and 'loadings'.
     rule : {'auto', 'dina', 'dino', 'additive', 'rrum', 'llm', 'gdina'}
         How an item's skills combine. 'auto' chooses for each item by BIC.
     prerequisites : 'auto', path, DataFrame or list of pairs, optional
@@ -114,114 +108,68 @@ def fit(
     proportion for every mastery profile. Where profiles are too many to list, the model is
     sampled instead, and a warning says so.
     """
-    _check_options(rule, starts)
+    _check_options(model, rule, starts)
     contest_seed, start_seeds = seed_sequence(seed).spawn(2)
+    rng = np.random.default_rng(contest_seed)
+    of_profiles = {"prerequisites": prerequisites, "group": group, "weights": weights}
     with workers(jobs, scheduler):
         everything = read_responses(data, group=group, weights=weights, **reading)
         given = read_q(q, everything)
         if declared := prerequisites is not None and not _is_auto(prerequisites):
             given = with_prerequisites(given, prerequisites)
-        responses, needs, left_out = _usable_part(everything, given.cells)
+        responses, needs, warnings = _usable_part(everything, given.cells)
         require_sampleable(needs)
-        _require_small_tables(needs, rule)
-        counts = effective_weights(responses)
-        if not counts.any():
-            raise InputError("Everyone who answered has 0 under {column!r}.", column=weights)
-        counted = responses.of_answers(counts[responses.student] > 0) if weights else responses
-        groups = Groups.of(counted, group, reference) if group else None
-        answers = Answers.of(responses)
-        by_likelihood = can_list_profiles(responses, answers.scale, needs.shape[1])
-        if not by_likelihood:
-            _require_sampler_options(
-                rule, prerequisites=prerequisites, group=group, weights=weights
-            )
-        contest = Contest.of(
-            responses, answers, needs, NAMED_RULES.get(rule), np.random.default_rng(contest_seed)
-        )
-        evidence = contest.evidence()
-        if by_likelihood:
+        if model == "continuous":
+            _refuse(_FOR_MASTERY, **of_profiles, rule=None if rule == "auto" else rule)
+            findings = level_findings(everything, Contest.of(responses, needs, None, rng), rng)
+        else:
+            _require_small_tables(needs, rule)
+            counts = effective_weights(responses)
+            if not counts.any():
+                raise InputError("Everyone who answered has 0 under {column!r}.", column=weights)
+            counted = responses.of_answers(counts[responses.student] > 0) if weights else responses
+            groups = Groups.of(counted, group, reference) if group else None
+            warnings += groups.warnings() if groups else ()
+            scale = MarkScale.of(responses)
+            if not (listed := can_list_profiles(responses, scale, needs.shape[1])):
+                unsampled = rule != "auto" and NAMED_RULES[rule] not in RULES
+                _refuse(_FOR_LISTS, group=group, weights=weights, rule=rule if unsampled else None)
+            contest = Contest.of(responses, needs, NAMED_RULES.get(rule), rng)
             settings = Settings(
                 rule=NAMED_RULES.get(rule),
                 monotone=monotone,
                 # On unrelated answers each start finds an optimum of its own, and none matters.
-                starts=starts or (1 if judge(evidence) == "no-structure" else None),
+                starts=starts or (1 if listed and not contest.has_structure else None),
                 priors=priors,
                 hierarchy=prerequisites is not None,
                 declared=_declared_order(given, needs.columns) if declared else None,
                 groups=groups,
             )
-            fitted = fit_by_likelihood(responses, answers.scale, needs, settings, start_seeds)
-        else:
-            fitted = fit_by_sampling(responses, answers, needs, contest.sampled)
-        items = fit_tables.fitted_items(everything, needs, fitted)
-
-    skills = fit_tables.skill_table(fitted, needs, counts)
-    joining = set(items["rule"]) - {Rule.NONE, Rule.ONE_SKILL}
-    identified = identifiability(
-        needs,
-        conjunctive=joining in (set(), {Rule.NEEDS_ALL}, {Rule.NEEDS_ANY}),
-        # Under DINO, to lack a skill plays the part that having it plays under DINA.
-        prerequisites=[
-            (b, a) if joining == {Rule.NEEDS_ANY} else (a, b) for a, b in fitted.prerequisites
-        ],
-    )
-    unsure = skills.index[skills["accuracy"] < thresholds.SOUND_ACCURACY]
-    faults = text.faults(needs, identified, fitted)
-    evidence = replace(evidence, solid=len(skills) - len(unsure), sound=not faults)
-    verdict = judge(evidence)
-    statistics: dict[str, Any] = {
-        **dict.fromkeys(_STATISTICS),
-        **fitted.statistics,
-        "srmsr": fitted.pairs.srmsr,
-        "identifiable": identified.answer,
-        "monotone": monotone or not by_likelihood,
-    }
-    if verdict == "no-structure" or fitted.overfitted:
-        skills[["accuracy", "consistency"]] = np.nan
-        statistics |= {"accuracy": None, "consistency": None}
-    tables = {
-        "skills": skills,
-        "item-parameters": fitted.item_parameters,
-        "item-pairs": fit_tables.linked_pairs(fitted.pairs, needs.index),
-        **fitted.tables,
-    }
-    comparison = contest.table(verdict)
-
-    warnings = [*everything.warnings, *given.warnings, *left_out, *fitted.warnings]
-    warnings += groups.warnings() if groups else ()
-    if not by_likelihood and (starts or not monotone or not priors):
-        warnings.append(text.SAMPLER_OPTIONS)
-    if fitted.pairs.sampled:
-        warnings.append(text.PAIRS_SAMPLED)
-    saved = SavedModel.of(responses, needs.columns, rule, fitted.scorer, verdict, fitted.parameters)
-    findings = Findings(
-        command="fit",
-        headline=text.headline(evidence, rule, needs, unsure, faults),
-        advice=text.advice(evidence, identified),
-        model=rule,
-        verdict=verdict,
-        skills=needs.shape[1],
+            if listed:
+                fitted = fit_by_likelihood(responses, scale, needs, settings, start_seeds)
+            else:
+                fitted = fit_by_sampling(contest, settings, rng)
+            findings = mastery_findings(everything, contest, fitted, rule, rng)
+    assert findings.items is not None
+    warnings += [*findings.warnings, *flag_notes(findings.items)]
+    findings = replace(
+        findings,
         seed=seed,
-        warnings=(*warnings, *flag_notes(items)),
+        warnings=(*everything.warnings, *given.warnings, *warnings),
         q=given.cells[needs.columns],
-        mastery=pd.DataFrame(fitted.mastery, responses.students, needs.columns),
-        items=items,
-        skill_correlations=fit_tables.skill_correlations(fitted, needs.columns),
-        comparison=comparison,
-        tables=tables,
-        statistics=statistics,
-        sections=(
-            *fitted.sections,
-            *text.sections(statistics, tables, items, comparison, identified),
-        ),
         responses=everything,
-        saved_model=replace(saved, prerequisites=fitted.prerequisites),
         sources=given.sources,
     )
     return Result(findings)
 
 
-def _check_options(rule: str, starts: int | None) -> None:
+def _check_options(model: str, rule: str, starts: int | None) -> None:
+    if model not in _MODELS:
+        raise InputError(
+            "A fit has no model {model!r}. The models are {models}.",
+            model=str(model),
+            models=_MODELS,
+        )
     if rule not in (rules := ("auto", *NAMED_RULES)):
         raise InputError(
             "There is no rule {rule!r}. The rules are {rules:10}.", rule=str(rule), rules=rules
@@ -249,17 +197,9 @@ def _declared_order(given: QMatrix, fitted: pd.Index) -> Bools:
     return order_of(links, len(skills))[np.ix_(kept, kept)]
 
 
-def _require_sampler_options(rule: str, **others: Any) -> None:
-    lacking = [Option(name) for name, value in others.items() if value is not None]
-    if rule != "auto" and NAMED_RULES[rule] not in RULES:
-        lacking.append(Option("rule", rule))
-    if lacking:
-        raise InputError(
-            "{options} {options:?needs/need} a list of every mastery profile, and these answers "
-            "and skills make too many. Fit {most} skills or fewer at a time, or fewer students.",
-            options=lacking,
-            most=MOST_SKILLS,
-        )
+def _refuse(reason: str, **options: Any) -> None:
+    if given := [Option(name) for name, value in options.items() if value is not None]:
+        raise InputError(reason, options=given)
 
 
 def _require_small_tables(q: pd.DataFrame, rule: str) -> None:

@@ -6,19 +6,28 @@ import pandas as pd
 from skillmine.core import progress
 from skillmine.core.arrays import Ints
 from skillmine.core.notes import Note
-from skillmine.core.responses import Responses
+from skillmine.core.prerequisites import (
+    direct_links,
+    likely_order,
+    prerequisite_table,
+    ready_to_learn,
+)
 from skillmine.core.saved_model import SavedModel
 from skillmine.models.binary.chain import BinaryChain
-from skillmine.models.binary.model import RULES, end_shares
+from skillmine.models.binary.model import RULES, BinaryModel, end_shares
+from skillmine.models.binary.profiles import direct
 from skillmine.models.diagnosis.goodness import pair_fit
 from skillmine.models.diagnosis.rules import Layout, group_of_subset
 from skillmine.models.registry import load_scorer
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
-from skillmine.models.sampling.rows import to_cells
+from skillmine.models.sampling.rows import to_cells, to_masks
 from skillmine.models.scorers import score_students
 from skillmine.selection.fits import Fit
+from skillmine.selection.given_q import fit_fixed_q
 from skillmine.selection.race import Effort
+from skillmine.tasks.fit.contest import Contest
+from skillmine.tasks.fit.likelihood import Settings
 from skillmine.tasks.fit.tables import Fitted, item_parameters
 
 _MOST_CHANCES = 5_000_000  # steps x sampled profiles
@@ -31,12 +40,22 @@ _SAMPLED = Note(
 _UNSETTLED = Note(
     "not-converged", "The sampler's chains did not settle on one answer. Compare another seed."
 )
+_UNUSED = Note(
+    "options-unused", "The sampler is always monotone, always has priors, and takes no starts."
+)
 
 
-def fit_by_sampling(
-    responses: Responses, answers: Answers, q: pd.DataFrame, sampled: Fit
-) -> Fitted:
+def fit_by_sampling(contest: Contest, settings: Settings, rng: np.random.Generator) -> Fitted:
     """Give posterior means, with posterior standard deviations as their errors."""
+    responses, answers, q, sampled = contest.responses, contest.answers, contest.q, contest.mastery
+    chances = sampled.model.describe(Posterior.of(sampled.runs, align=False), answers, 1).links
+    assert chances is not None
+    order = likely_order(chances) & settings.hierarchy
+    if settings.declared is not None:
+        order = settings.declared
+    if order.any() or chances.max() > 0.5:  # the contest learned links of its own
+        parents = tuple(direct(to_masks(order.T)).tolist())
+        sampled = fit_fixed_q(answers, BinaryModel(settings.rule, parents), q, rng)
     posterior, scale = Posterior.of(sampled.runs, align=False), answers.scale
     description = sampled.model.describe(posterior, answers, Effort.of(answers).saved_draws)
     saved = SavedModel.of(
@@ -63,6 +82,13 @@ def fit_by_sampling(
 
     unsettled = sampled.stuck > 0 or sampled.is_climbing()
     proportions = np.full(len(held), 1 / len(held))
+    links, tables = direct_links(order), {}
+    if settings.hierarchy:
+        tables["prerequisites"] = prerequisite_table(chances, q.columns, order)
+        tables["ready"] = pd.DataFrame(
+            ready_to_learn(mastery, links), responses.students, q.columns
+        )
+    unused = bool(settings.starts) or not settings.monotone or not settings.priors
     return Fitted(
         rules=rules,
         mastery=mastery,
@@ -74,8 +100,10 @@ def fit_by_sampling(
         falling=np.zeros(len(q), dtype=bool),
         few_students=False,  # the priors already allow for that
         overfitted=False,
-        statistics={"estimation": "sampling", "converged": not unsettled},
-        warnings=(_SAMPLED, _UNSETTLED) if unsettled else (_SAMPLED,),
+        statistics={"estimation": "sampling", "converged": not unsettled, "monotone": True},
+        tables=tables,
+        warnings=(_SAMPLED, *[_UNSETTLED] * unsettled, *[_UNUSED] * unused),
+        prerequisites=links,
         scorer=description.scorer,
         parameters=description.parameters,
     )

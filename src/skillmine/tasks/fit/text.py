@@ -7,16 +7,16 @@ import pandas as pd
 
 from skillmine.core import thresholds
 from skillmine.core.findings import Role, Section
-from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sentences
+from skillmine.core.notes import Item, Note, Option, Skill, phrase, sentences
 from skillmine.models.diagnosis.goodness import MOST_M2_ITEMS
+from skillmine.selection.account import Account
+from skillmine.selection.fits import Fit
 from skillmine.selection.identifiability import Identifiability
-from skillmine.selection.verdict import Evidence, judge
+from skillmine.tasks.fit.contest import Contest
 from skillmine.tasks.fit.tables import Fitted
+from skillmine.tasks.shared.account import account_advice, standing_note, worth_note
 from skillmine.tasks.shared.comparison import comparison_section
 
-SAMPLER_OPTIONS = Note(
-    "options-unused", "The sampler is always monotone, always has priors, and takes no starts."
-)
 PAIRS_SAMPLED = Note(
     "pairs-sampled", "SRMSR and item fit come from a sample, since this test is very large."
 )
@@ -28,14 +28,6 @@ _WITH_RULE = {
     "rrum": " with the reduced RUM",
     "llm": " with the linear logistic rule",
     "gdina": " with the G-DINA rule",
-}
-_ADVICE = {
-    "no-structure": "Do not group, rank or grade students by skill from these answers. Check that "
-    "the file was read as you meant, and that the answer key is right.",
-    "one-ability": "Use the total score. These answers do not show that a student is stronger in "
-    "one part of the test than in another.",
-    "weak": "Decide nothing about a student from this report alone. More students, or more "
-    "questions on each skill, would make it firmer.",
 }
 _ACCURACY = Note(
     "accuracy", "Accuracy is the share of students who would be judged rightly if the model held."
@@ -59,78 +51,82 @@ _UNUSUAL_FIT = -3.5  # its long lower tail puts about one honest student in 500 
 _MOST_SHOWN = 40
 
 
+def twins(q: pd.DataFrame) -> list[Note]:
+    skills = Skill.each(q.columns[q.T.duplicated(keep=False)])
+    return [Note("twin-skills", "no question tells {skills} apart", skills=skills)] * bool(skills)
+
+
 def faults(q: pd.DataFrame, identified: Identifiability, fitted: Fitted) -> list[Note]:
     """Return the reasons, as clauses, not to trust the fit as a whole."""
-    twins = Skill.each(q.columns[q.T.duplicated(keep=False)])
     reasons = {
-        Note("twin-skills", "no question tells {skills} apart", skills=twins): twins,
         Note("unidentified", "this Q-matrix cannot pin the model down"): identified.answer == "no",
         Note("few", "there are few students for so many parameters"): fitted.few_students,
         Note("unsettled", "the estimates did not settle"): not fitted.statistics["converged"],
     }
-    return [reason for reason, holds in reasons.items() if holds]
+    return [*twins(q), *(reason for reason, holds in reasons.items() if holds)]
 
 
-def headline(
-    evidence: Evidence, rule: str, q: pd.DataFrame, unsure: pd.Index, faults: list[Note]
-) -> Note:
-    verdict = judge(evidence)
-    # Where every question needs one skill, all rules are the same model.
-    how = _WITH_RULE[rule] if q.sum(axis=1).max() > 1 else ""
-    if verdict == "no-structure":
-        found = phrase(
-            "No link between the answers to different questions can be shown, so the mastery "
-            "figures may be pure chance: do not use them to judge students."
-        )
-    elif evidence.skills == 1:
-        found = phrase("It sorts students into a stronger and a weaker group.")
-    elif evidence.students < thresholds.FEWEST_STUDENTS:
-        found = phrase(
-            "{students:#student} are too few to show whether the skills are separate.",
-            students=evidence.students,
-        )
-    elif verdict == "one-ability":
-        found = phrase(
-            "One general ability predicts the answers at least as well, so the differences "
-            "between a student's skills may mean little."
-        )
+def misjudged(skills: pd.Index) -> list[Note]:
+    template = "more than one student in five is likely to be misjudged on {skills}"
+    return [phrase(template, skills=Skill.each(skills))] if len(skills) else []
+
+
+def with_rule(rule: str, q: pd.DataFrame) -> Note:
+    """Where every question needs one skill, all rules are the same model."""
+    return phrase(_WITH_RULE[rule] if q.sum(axis=1).max() > 1 else "")
+
+
+def headline(account: Account, how: Note, skills: pd.Index, doubts: list[Note]) -> Note:
+    if account.verdict == "no-structure":
+        found = [
+            phrase(
+                "No link between the answers to different questions can be shown, so the mastery "
+                "figures may be pure chance: do not use them to judge students."
+            )
+        ]
+    elif len(skills) == 1:
+        found = [phrase("It sorts students from weaker to stronger.")]
+    elif account.students < thresholds.FEWEST_STUDENTS:
+        found = [
+            phrase(
+                "{students:#student} are too few to show whether the skills are separate.",
+                students=account.students,
+            )
+        ]
+    elif account.verdict == "one-ability":
+        found = [
+            phrase(
+                "One general ability predicts the answers at least as well, so the differences "
+                "between a student's skills may mean little."
+            )
+        ]
     else:
-        misjudged = "more than one student in five is likely to be misjudged on {skills}"
-        doubts = [phrase(misjudged, skills=Skill.each(unsure))] if len(unsure) else []
-        doubts += faults
-        found = phrase(
-            "They predict the answers better than one general ability{but:?, but /}{doubts}.",
-            but=bool(doubts),
-            doubts=doubts,
-        )
-    fitted = phrase(f"Fitted {{skills:#skill}}{how}.", skills=evidence.skills)
-    return sentences(verdict, fitted, found)
+        found = [standing_note(account, skills), worth_note(account)]
+        found += [phrase("Take care: {doubts}.", doubts=doubts)] * bool(doubts)
+    fitted = phrase("Fitted {skills:#skill}{how}.", skills=len(skills), how=how)
+    return sentences(account.verdict, fitted, *found)
 
 
-def advice(evidence: Evidence, identified: Identifiability) -> tuple[Note, ...]:
-    verdict, steps = judge(evidence), []
-    if evidence.students < thresholds.FEWEST_STUDENTS:
-        steps.append(
-            Note(
-                "use-review",
-                "With {students:#student}, use {command} with {topics}. It is made for one class: "
-                "it gives each student's expected marks on each topic, with a margin of error.",
-                students=evidence.students,
-                command=Command("review"),
-                topics=Option("topics", "FILE"),
-            )
+def advice(
+    account: Account, contest: Contest, fitted: Fit, identified: Identifiability
+) -> Iterator[Note]:
+    yield from account_advice(account, contest.q.columns)
+    if account.verdict not in ("weak", "clear"):
+        return
+    other = contest.levels if fitted is contest.mastery else contest.mastery
+    if other.beats(fitted, thresholds.CONVINCING):
+        yield Note(
+            "other-model",
+            f"These skills predict the answers better when taken as {other.model.nature}. "
+            "Compare {cure}.",
+            cure=Option("model", other.model.name),
         )
-    elif verdict in _ADVICE:
-        steps.append(Note(verdict, _ADVICE[verdict]))
-    if identified.answer == "no" and verdict in ("weak", "clear"):
-        steps.append(
-            Note(
-                "add-items",
-                "Add questions that need one skill alone, for {skills}.",
-                skills=Skill.each(dict.fromkeys(identified.to_add)),
-            )
+    if identified.answer == "no":
+        yield Note(
+            "add-items",
+            "Add questions that need one skill alone, for {skills}.",
+            skills=Skill.each(dict.fromkeys(identified.to_add)),
         )
-    return tuple(steps)
 
 
 def sections(
