@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from scipy.special import betaln, expit, softmax
+from scipy.stats import kstest
 
 from skillmine.core.responses import Responses
 from skillmine.models.binary import kernels
@@ -46,7 +47,8 @@ def test_students_follow_the_exact_posterior_across_blocks():
         inverse, mastery = np.zeros(answers.count, "f4"), np.zeros((3, answers.students), "f4")
         model = streams, answers.by_item, ROWS, rates, POPULATION.for_kernel()
         for shard in ((0, 9000), (9000, answers.students)):
-            kernels.draw_students(*shard, *model, profiles, classes, sweep, inverse, mastery)
+            room = kernels.student_scratch(answers.students, *model[-2:])
+            kernels.draw_students(*shard, room, *model, profiles, classes, sweep, inverse, mastery)
 
     levels = answers.table(answers.by_item.level + 1.0).toarray().astype(int) - 1
     inverse = answers.table(inverse).toarray()
@@ -77,10 +79,12 @@ def test_rows_follow_the_exact_posterior_though_pools_are_small():
     rows, rules, rates = np.zeros(copies, int), np.zeros(copies, int), np.zeros((copies, 1, 4))
     only_needs_all = np.array([0, -np.inf, -np.inf, -np.inf])
     fixed = (only_needs_all, rate_shapes((1, 3), (3, 1), 2), *count_tables(students))
+    streams = rng.integers(2**64, size=copies, dtype=np.uint64)
     for _ in range(25):
         pools = prior.pools(rng, rows, 3)
+        room = kernels.item_scratch(pools, rates, fixed[1])
         kernels.draw_items(
-            rng, 0, copies, answers.by_item, profiles, pools, *fixed, rows, rules, rates
+            0, copies, room, streams, answers.by_item, profiles, pools, *fixed, rows, rules, rates
         )
 
     def tally(group):
@@ -100,6 +104,14 @@ def test_rows_follow_the_exact_posterior_though_pools_are_small():
     assert np.bincount(rows, minlength=1 << skills) / copies == pytest.approx(exact, abs=0.025)
     single = np.bitwise_count(rows) == 1
     assert (rates[single, 0, 0] <= rates[single, 0, 1]).all()
+
+
+@pytest.mark.parametrize("shape", [1, 3, 200])
+def test_gamma_draws_follow_their_distribution(shape):
+    streams = np.random.default_rng(0).integers(2**64, size=3000, dtype=np.uint64)
+    with np.errstate(over="ignore"):  # as plain Python, the streams wrap round with a warning
+        draws = [kernels._gamma(streams, owner, shape) for owner in range(len(streams))]
+    assert kstest(draws, "gamma", (shape,)).pvalue > 0.01
 
 
 def test_expected_shares_match_numpy_for_rows_of_every_size():

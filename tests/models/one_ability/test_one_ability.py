@@ -14,7 +14,7 @@ def test_abilities_match_numpy_across_blocks():
     answers = Answers.of(Responses.from_matrix(shares))
     chances = rng.uniform(0.1, 0.9, (6, 3, len(chain.ABILITY))).astype("f4")
     uniforms, inverse = rng.random(students), np.zeros(answers.count, "f4")
-    counts = chain._draw_abilities(uniforms, answers.by_item, chances, inverse)
+    counts = chain.draw_abilities(uniforms, answers.by_item, chances, inverse)
 
     at_level = (shares[..., None] == [0, 0.5, 1]).astype(float)
     log_belief = np.einsum("sil,ilp->sp", at_level, np.log(chances)) - 0.5 * chain.ABILITY**2

@@ -4,7 +4,7 @@ from scipy.special import log_ndtr, ndtr, softmax
 from scipy.stats import norm
 
 from skillmine.core.responses import Responses
-from skillmine.models.probit.draws import draw_items
+from skillmine.models.probit.draws import draw_items, scratch_for
 from skillmine.models.probit.students import ProbitDraw, Students
 from skillmine.models.sampling.answers import Answers
 
@@ -70,6 +70,7 @@ def test_rows_follow_the_exact_posterior_of_a_regression():
     both = np.column_stack([design, target])
     intercepts, loadings, slopes = np.zeros((copies, 1)), *np.zeros((2, copies, 2))
     draw_items(
+        scratch_for(3),
         np.tile(both.T @ both, (copies, 1, 1)),
         np.zeros((copies, 3, 3)),
         np.tile([0, 1], (copies, 1)),

@@ -56,6 +56,7 @@ class BinaryChain(Chain[BinaryDraw]):
         self.shapes = rate_shapes((1, 3), (3, 1), prior.widest)
         self._take(Profiles.start(np.zeros(self.skills, int) if parents is None else parents))
         self.streams = rng.integers(2**64, size=answers.students, dtype=np.uint64)
+        self.item_streams = rng.integers(2**64, size=answers.items, dtype=np.uint64)
         self.profiles = rng.integers(1 << self.skills, size=answers.students)
         self.classes = np.zeros(answers.students, dtype=np.uint8)
         held = np.bitwise_count(np.arange(1 << prior.widest))
@@ -79,7 +80,8 @@ class BinaryChain(Chain[BinaryDraw]):
         state = self.profiles, self.classes, self.sweeps, inverse_chance, NO_MASTERY
 
         def students(first: int, last: int) -> None:
-            kernels.draw_students(first, last, *model, *state)
+            room = kernels.student_scratch(answers.students, self.rates, self._for_kernel)
+            kernels.draw_students(first, last, room, *model, *state)
 
         # The profiles start at random, so they first catch up with the starting rows.
         for _ in range(1 if self.sweeps else 4):
@@ -90,12 +92,11 @@ class BinaryChain(Chain[BinaryDraw]):
         wide = answers.count > 3000 * answers.items
         pools = self.prior.pools(self.rng, self.rows, 8 if wide else 5)
         priors = pools, self.rule_log_prior, self.shapes, *count_tables(answers.students)
-        seed = int(self.rng.integers(2**63))
 
         def items(first: int, last: int) -> None:
-            rng = np.random.default_rng([seed, first]) if last - first < answers.items else self.rng
-            drawn = self.rows, self.rules, self.rates
-            kernels.draw_items(rng, first, last, answers.by_item, self.profiles, *priors, *drawn)
+            room = kernels.item_scratch(pools, self.rates, self.shapes)
+            given = self.item_streams, answers.by_item, self.profiles, *priors
+            kernels.draw_items(first, last, room, *given, self.rows, self.rules, self.rates)
 
         in_shards(items, answers.items, answers.count)
         self.sweeps += 1

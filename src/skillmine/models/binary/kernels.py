@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.core.compiling import helper, kernel
+from skillmine.core.compiling import helper, kernel, lean_kernel, vectorised
 from skillmine.models.sampling.bits import can_gather, gather
 from skillmine.models.sampling.layouts import ByItem
 from skillmine.models.sampling.rows import Pools
@@ -28,6 +28,22 @@ class ProfilePrior(NamedTuple):
     class_log_prior: Floats  # (classes,)
     log_chances: Floats  # (skills, 2 x met + mastered, classes)
     parents: Ints  # (skills,) masks of the prerequisites
+
+
+class ItemScratch(NamedTuple):
+    counts: Ints  # (subsets of the pool, patterns, levels)
+    beta: Ints  # (patterns, 2)
+    weights: Floats  # (4 x subset + rule)
+    prior_order: Floats  # (row sizes, rules)
+    skills: Ints
+
+
+class StudentScratch(NamedTuple):
+    belief: Floats  # (students,)
+    chances: Floats  # (patterns, levels, 2)
+    class_weights: Floats
+    spans: Ints  # (items, 2)
+    skills: Ints
 
 
 @helper
@@ -157,11 +173,23 @@ def _best_log_likelihood(counts: Ints, size: int, n_log_n: Floats) -> float:
     return total
 
 
-@kernel
+def item_scratch(pools: Pools, rates: Floats, shapes: Ints) -> ItemScratch:
+    subsets = pools.log_prior.shape[1]
+    return ItemScratch(
+        np.zeros((subsets, subsets, rates.shape[1] + 1), dtype=np.int32),
+        np.zeros((subsets, 2), dtype=np.int64),
+        np.zeros(subsets * 4),
+        np.zeros((shapes.shape[1], 4)),
+        np.zeros(8, dtype=np.int64),
+    )
+
+
+@lean_kernel
 def draw_items(
-    rng: np.random.Generator,
     first_item: int,
     last_item: int,
+    room: ItemScratch,
+    streams: Ints,
     answers: ByItem,
     profiles: Ints,
     pools: Pools,
@@ -177,15 +205,11 @@ def draw_items(
 
     `shapes[rule, size, skills held]` is a rate's beta prior. `rates` is (item, step, pattern).
     """
-    subsets, levels = pools.log_prior.shape[1], rates.shape[1] + 1
-    all_counts = np.zeros((subsets, subsets, levels), dtype=np.int32)
-    counts = pool_counts = all_counts[-1]
-    beta = np.zeros((subsets, 2), dtype=np.int64)
-    weights, scratch = np.zeros((subsets, 4)), np.zeros(8, dtype=np.int64)
-    prior_order = np.zeros((shapes.shape[1], 4))
+    all_counts, beta, weights, prior_order, scratch = room
+    subsets, counts, pool_counts = len(all_counts), all_counts[-1], all_counts[-1]
     for size in range(shapes.shape[1]):
         for rule in range(4):
-            _rate_posterior(counts, size, rule, np.int64(0), shapes, log_gamma, beta)
+            _rate_posterior(counts, size, rule, 0, shapes, log_gamma, beta)
             prior_order[size, rule] = _log_chance_in_order(beta, size, rule)
 
     for item in range(first_item, last_item):
@@ -194,14 +218,17 @@ def draw_items(
             pool |= 1 << pools.skills[item, slot]
             present |= ((rows[item] >> pools.skills[item, slot]) & 1) << slot
         shifts, pool_size = _shifts(pool, scratch)
-        pool_counts.fill(0)
+        for pattern in range(subsets):
+            for level in range(pool_counts.shape[1]):
+                pool_counts[pattern, level] = 0
         for at in range(np.uint64(answers.start[item]), np.uint64(answers.start[item + 1])):
             pattern = _pattern(profiles[answers.student[at]], shifts, pool_size)
             pool_counts[pattern, answers.level[at]] += 1
         _count_subsets(all_counts, pool_size)
 
         best = -np.inf
-        weights.fill(-np.inf)
+        for each in range(len(weights)):
+            weights[each] = -np.inf
         for change in range(subsets):
             subset = present ^ change  # the present row goes first, to set a high bar
             log_prior, size = pools.log_prior[item, subset], _held(subset)
@@ -217,14 +244,14 @@ def draw_items(
                     weight -= prior_order[size, rule]
                     if weight > best - _NEGLIGIBLE:
                         weight += _log_chance_in_order(beta, size, rule)
-                weights[subset, rule] = weight
+                weights[4 * subset + rule] = weight
                 best = max(best, weight)
         total, subset, rule = 0.0, 0, 0
-        for each in range(subsets * 4):
-            if weights[each >> 2, each & 3] > best - _NEGLIGIBLE:
-                weight = math.exp(weights[each >> 2, each & 3] - best)
+        for each in range(len(weights)):
+            if weights[each] > best - _NEGLIGIBLE:
+                weight = math.exp(weights[each] - best)
                 total += weight
-                if rng.random() * total < weight:
+                if _uniform(streams, item) * total < weight:
                     subset, rule = each >> 2, each & 3
 
         size = _held(subset)
@@ -233,18 +260,18 @@ def draw_items(
             rows[item] |= ((subset >> slot) & 1) << pools.skills[item, slot]
         for step in range(steps):
             _rate_posterior(all_counts[subset], size, rule, step, shapes, log_gamma, beta)
-            _draw_rates(rng, beta, size, rule, rates[item, step])
+            _draw_rates(streams, item, beta, size, rule, rates[item, step])
 
 
 @helper
-def _draw_rates(rng: np.random.Generator, beta: Ints, size: int, rule: int, rates: Floats) -> None:
+def _draw_rates(streams: Ints, item: int, beta: Ints, size: int, rule: int, rates: Floats) -> None:
     """Draw rates that never fall as skills are gained; after a few failures, level them."""
     for _ in range(8):
         in_order = True
         for group in range(1 << size):
             if beta[group, 0]:
-                passes = rng.standard_gamma(float(beta[group, 0]))
-                rate = passes / (passes + rng.standard_gamma(float(beta[group, 1])))
+                passes = _gamma(streams, item, beta[group, 0])
+                rate = passes / (passes + _gamma(streams, item, beta[group, 1]))
                 rates[group] = min(max(rate, 1e-4), 1 - 1e-4)
                 for bit in range(size):
                     lower = _below(rule, group, bit)
@@ -265,19 +292,44 @@ def _level_chance(rates: Floats, steps: int, pattern: int, level: int) -> float:
 
 
 @helper
-def _uniform(streams: Ints, student: int) -> float:
-    """Advance a student's own SplitMix64 stream, so that no student's draws affect another's."""
-    streams[student] += np.uint64(0x9E3779B97F4A7C15)
-    z = streams[student]
+def _uniform(streams: Ints, owner: int) -> float:
+    """Advance a student's or item's own SplitMix64 stream, so that no draw affects another's."""
+    streams[owner] += np.uint64(0x9E3779B97F4A7C15)
+    z = streams[owner]
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@kernel
+@vectorised
+def _gamma(streams: Ints, owner: int, shape: int) -> float:
+    """Marsaglia and Tsang's method, on a normal draw by Box and Muller's. `shape` is at least 1."""
+    mode = shape - 1 / 3
+    while True:
+        radius = math.sqrt(-2 * math.log(1 - _uniform(streams, owner)))
+        normal = radius * math.cos(2 * math.pi * _uniform(streams, owner))
+        root = 1 + normal / math.sqrt(9 * mode)
+        cube, bar = root * root * root, math.log(1 - _uniform(streams, owner))
+        if root > 0 and bar < normal * normal / 2 + mode * (1 - cube + math.log(cube)):
+            return mode * cube
+
+
+def student_scratch(students: int, rates: Floats, prior: ProfilePrior) -> StudentScratch:
+    items, steps, patterns = rates.shape
+    return StudentScratch(
+        np.empty(students, np.float32),
+        np.empty((patterns, steps + 1, 2), np.float32),
+        np.empty(len(prior.class_log_prior), np.float32),
+        np.empty((items, 2), dtype=np.uint64),
+        np.zeros(8, dtype=np.int64),
+    )
+
+
+@lean_kernel
 def draw_students(
     first_student: int,
     last_student: int,
+    room: StudentScratch,
     streams: Ints,
     answers: ByItem,
     rows: Ints,
@@ -294,12 +346,9 @@ def draw_students(
     Unless empty, `mastery` (skill, student) gains each skill's conditional probability, and
     `inverse_chance` gains each answer's, averaged over one of its skills, taken in `turn`.
     """
-    belief, scratch = np.empty(len(profiles), np.float32), np.zeros(8, dtype=np.int64)
-    chances = np.empty((rates.shape[2], rates.shape[1] + 1, 2), np.float32)
-    class_weights = np.empty(len(prior.class_log_prior), np.float32)
+    belief, chances, class_weights, spans, scratch = room
     # A block of students stays in the cache while all their skills are redrawn.
     block = max(_BLOCK, 200 * len(rows) * len(profiles) // max(len(answers.level), 1))
-    spans = np.empty((len(rows), 2), dtype=np.uint64)
     for item in range(len(rows)):
         spans[item, 1] = answers.start[item]
     _advance(spans, answers, first_student)
@@ -380,7 +429,7 @@ def _prior_log_odds(
                 log_odds[student] += chances[having, own] - chances[lacking, own]
 
 
-@kernel
+@lean_kernel
 def count_states(profiles: Ints, classes: Ints, skills: Ints, parents: Ints, counts: Ints) -> None:
     """Count students by (entry, state, class), for each entry's skill and prerequisites."""
     for entry in range(len(skills)):

@@ -52,7 +52,8 @@ class BinaryScorer:
                 kept = beliefs if sweep >= 0 else NO_MASTERY
                 model = answers.by_item, self.rows[draw], self.rates[draw], prior
                 state = profiles, classes, 0, UNSCORED, kept
-                kernels.draw_students(0, answers.students, streams, *model, *state)
+                room = kernels.student_scratch(answers.students, self.rates[draw], prior)
+                kernels.draw_students(0, answers.students, room, streams, *model, *state)
                 if expected is not None and sweep >= 0:
                     kernels.add_expected_shares(profiles, self.rows[draw], expected, predicted)
             mastery += beliefs[order]

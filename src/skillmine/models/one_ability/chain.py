@@ -8,10 +8,10 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.core.compiling import dot, helper, kernel
+from skillmine.core.compiling import dot, helper, lean_kernel
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Chain, Sweeper
 from skillmine.models.sampling.layouts import ByItem
@@ -37,12 +37,13 @@ class OneAbilityChain(Chain[Floats]):
     def _sweep(self, answers: Answers, inverse_chance: Floats) -> None:
         chances = answers.scale.level_chances(pass_chances(self.curves)).astype(np.float32) + 1e-9
         uniforms = self.rng.random(answers.students)
-        counts = _draw_abilities(uniforms, answers.by_item, chances, inverse_chance)
+        counts = draw_abilities(uniforms, answers.by_item, chances, inverse_chance)
         moves = 4 if answers.count < 3000 * answers.items else 16
         jumps = self.rng.standard_normal((moves, *self.curves.shape))
         jumps *= 3 / np.sqrt(counts.sum(axis=(1, 2)) + 30)[:, None, None] * [1.5, 1, 3, 4]
         bars = -self.rng.standard_exponential(jumps.shape[:-1])
-        _draw_curves(jumps, bars, counts, answers.by_item.steps, self.curves)
+        scratch = np.empty(4), np.empty(len(ABILITY))
+        _draw_curves(jumps, bars, counts, answers.by_item.steps, self.curves, *scratch)
 
     def draw(self) -> Floats:
         return pass_chances(self.curves)
@@ -65,31 +66,46 @@ def _add(total: Floats, more: Floats, size: int) -> None:
         total[at] += more[at]
 
 
-@kernel
 def pass_chances(curves: Floats) -> Floats:
     """Return the chance of passing each (item, step) at each ability."""
-    chances = np.empty((curves.shape[0], curves.shape[1], len(ABILITY)))
-    for item in range(curves.shape[0]):
-        for step in range(curves.shape[1]):
-            _fill_curve(curves[item, step], chances[item, step])
-    return chances
+    intercept, log_slope, floor, gap = np.moveaxis(curves, -1, 0)[..., None]
+    rise = expit(-floor) * expit(-gap) * expit(intercept + np.exp(log_slope) * ABILITY)
+    return np.asarray(expit(floor) + rise)
 
 
-@kernel
-def _draw_abilities(
+def draw_abilities(
     uniforms: Floats, answers: ByItem, chances: Floats, inverse_chance: Floats
 ) -> Ints:
     """Draw each student's ability, and count the answers at each (item, level, ability)."""
-    points = chances.shape[2]  # as a constant it would unroll the loops, not vectorise them
-    log_chances, inverses = np.log(chances), np.float32(1) / chances
     counts = np.zeros(chances.shape, dtype=np.int32)
     # A block of students' beliefs stays in the cache while every item adds to them.
     block = max(_BLOCK, 8 * len(chances) * len(uniforms) // max(len(answers.level), 1))
-    belief, abilities = np.empty((block, points), np.float32), np.empty(block, np.uint8)
-    done = answers.start[:-1].copy()
+    belief, abilities = np.empty((block, len(ABILITY)), np.float32), np.empty(block, np.uint8)
+    scratch = belief, abilities, answers.start[:-1].copy()
+    _draw_abilities(
+        uniforms, answers, np.log(chances), 1 / chances, inverse_chance, counts, *scratch
+    )
+    return counts
+
+
+@lean_kernel
+def _draw_abilities(
+    uniforms: Floats,
+    answers: ByItem,
+    log_chances: Floats,
+    inverses: Floats,
+    inverse_chance: Floats,
+    counts: Ints,
+    belief: Floats,
+    abilities: Ints,
+    done: Ints,
+) -> None:
+    block, points = belief.shape  # as a constant, `points` would unroll the loops, not vectorise
     for first in range(0, len(uniforms), block):
-        belief.fill(0)
-        for item in range(len(chances)):
+        for student in range(min(block, len(uniforms) - first)):
+            for point in range(points):
+                belief[student, point] = 0
+        for item in range(len(counts)):
             at, end = done[item], answers.start[item + 1]
             while at < end and answers.student[at] < first + block:
                 who = np.uint32(answers.student[at] - first)
@@ -97,7 +113,7 @@ def _draw_abilities(
                 at += 1
         for student in range(min(block, len(uniforms) - first)):
             abilities[student] = _draw_point(uniforms[first + student], belief[student])
-        for item in range(len(chances)):
+        for item in range(len(counts)):
             at, end = done[item], answers.start[item + 1]
             while at < end and answers.student[at] < first + block:
                 who, mark = np.uint32(answers.student[at] - first), answers.level[at]
@@ -106,7 +122,6 @@ def _draw_abilities(
                     inverse_chance[at] += dot(belief[who], inverses[item, mark], points)
                 at += 1
             done[item] = at
-    return counts
 
 
 @helper
@@ -127,10 +142,17 @@ def _draw_point(uniform: float, belief: Floats) -> int:
     return min(drawn, len(belief) - 1)
 
 
-@kernel
-def _draw_curves(jumps: Floats, bars: Floats, counts: Ints, steps: Ints, curves: Floats) -> None:
+@lean_kernel
+def _draw_curves(
+    jumps: Floats,
+    bars: Floats,
+    counts: Ints,
+    steps: Ints,
+    curves: Floats,
+    tried: Floats,
+    chances: Floats,
+) -> None:
     """Metropolis steps on each curve: a jump is taken if its log ratio clears its bar."""
-    tried, chances = np.empty(4), np.empty(len(ABILITY))
     for item in range(len(curves)):
         for step in range(steps[item]):
             present = -np.inf

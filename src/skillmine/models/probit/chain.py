@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import comb, log_ndtr, ndtri
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.models.probit.draws import draw_items
+from skillmine.models.probit.draws import draw_items, scratch_for
 from skillmine.models.probit.students import ProbitDraw, Students, unpacking
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Chain, Sweeper
@@ -76,13 +76,14 @@ class ProbitChain(Chain[ProbitDraw]):
             (levels, log_prior), shrinkage = self._pools()
             log_prior += self.rng.gumbel(size=log_prior.shape)
             normal = self.rng.standard_normal((items, steps + levels.shape[1]))
+            scratch = scratch_for(normal.shape[1])
             first = self.rng.random((items, 1)) < 0.5
             for moving in (first, ~first):
                 pools = np.where(moving, levels, -1)
                 model = self.intercepts, self.loadings
                 sums = students.refresh(*model, self.precision, pools, inverse_chance)
                 priors = log_prior, self.slope_prior, shrinkage
-                draw_items(*sums[:2], pools, *priors, normal, *model, self.slopes)
+                draw_items(scratch, *sums[:2], pools, *priors, normal, *model, self.slopes)
                 self.rows = to_masks(self.loadings[:, : self.skills] > 0)
                 inverse_chance = yield
             self._draw_correlations(sums.moments, students.answers.students)

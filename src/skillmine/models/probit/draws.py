@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.core.compiling import helper, kernel
+from skillmine.core.compiling import helper, lean_kernel
 
 _INTERCEPT_SD = 1.5
 _LEAST_SLOPE = 0.01
@@ -34,8 +34,14 @@ def _cavity_variance(cavity: Floats, weights: Floats) -> float:
     return total / max(cavity[width, width], 1)
 
 
-@kernel
+def scratch_for(terms: int) -> tuple[Floats, Ints, Floats, Floats]:
+    """Return room for a Cholesky factor, the terms in it, and two solutions."""
+    return np.empty((terms + 1, terms + 1)), np.empty(terms + 1, np.int64), *np.empty((2, terms))
+
+
+@lean_kernel
 def draw_items(
+    scratch: tuple[Floats, Ints, Floats, Floats],
     regressions: Floats,
     cavities: Floats,
     pools: Ints,
@@ -55,8 +61,7 @@ def draw_items(
     """
     steps, width = intercepts.shape[1], pools.shape[1]
     terms = steps + width
-    factor, members = np.empty((terms + 1, terms + 1)), np.empty(terms + 1, np.int64)
-    solved, point = np.empty(terms), np.empty(terms)
+    factor, members, solved, point = scratch
     for item in range(len(pools)):
         if pools[item, 0] < 0:
             continue
@@ -77,8 +82,9 @@ def draw_items(
             for column in range(size):
                 centre, sd = 0.0, _INTERCEPT_SD
                 if column >= steps:
-                    centre, sd = prior[pool[members[column] - steps]]
-                    centre, sd = centre * shrinkage[subset], sd * shrinkage[subset]
+                    level = pool[members[column] - steps]
+                    centre = prior[level, 0] * shrinkage[subset]
+                    sd = prior[level, 1] * shrinkage[subset]
                     weight -= _log_cdf(centre / sd)
                 for row in range(column, size + 1):
                     rest = sums[members[row], members[column]]
@@ -95,7 +101,8 @@ def draw_items(
             weight -= math.log(scale)
             if weight <= best:
                 continue
-            point.fill(0)
+            for term in range(terms):
+                point[term] = 0
             for noisy in range(2):
                 for row in range(size - 1, -1, -1):
                     rest = factor[size, row] + noisy * normal[item, row]

@@ -17,7 +17,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
 from skillmine.core.arrays import Floats, Ints
-from skillmine.core.compiling import helper, kernel, vectorised
+from skillmine.core.compiling import helper, lean_kernel, vectorised
 from skillmine.models.sampling.layouts import BLOCK, Blocks
 
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
@@ -51,6 +51,12 @@ _TAIL = _fitted(
 @helper
 def _cell(row: int, column: int) -> int:
     return max(row, column) * (max(row, column) + 1) // 2 + min(row, column)
+
+
+@vectorised
+def _fill(values: Floats, value: float, size: int) -> None:
+    for at in range(size):
+        values[at] = value
 
 
 @vectorised
@@ -154,9 +160,17 @@ def _take_step(
         work[_WEIGHT, at], work[_TARGET, at] = bend, slope + bend * (mean + extra)
 
 
-@kernel
+def scratch_for(levels: int, pool: int) -> tuple[Floats, Floats, Floats, Ints]:
+    """Return room for a block's posteriors, its pivots, its answers' terms and an item's levels."""
+    work = np.ones((_SPARE + 2 + 3 * pool, BLOCK), np.float32)
+    posteriors = np.empty(((levels + 1) * (levels + 2) // 2, BLOCK), np.float32)
+    return posteriors, np.empty((levels + 3, _TILE), np.float32), work, np.empty(levels, np.int64)
+
+
+@lean_kernel
 def propagate(
     blocks: Blocks,
+    scratch: tuple[Floats, Floats, Floats, Ints],
     first_block: int,
     last_block: int,
     intercepts: Floats,
@@ -180,18 +194,15 @@ def propagate(
     """
     levels, most_steps, width = loadings.shape[1], intercepts.shape[1], pools.shape[1]
     means = _cell(levels, 0)
-    posteriors = np.empty((means + levels + 1, BLOCK), np.float32)
-    pivots = np.empty((levels + 3, _TILE), np.float32)
-    work = np.empty((_SPARE + 2 + 3 * width, BLOCK), np.float32)
-    ones, spare, needed = work[_SPARE + 1], work[_SPARE], np.empty(levels, np.int64)
+    posteriors, pivots, work, needed = scratch
+    ones, spare = work[_SPARE + 1], work[_SPARE]
     centres, along, design = work[_SPARE + 2 :], work[_SPARE + 2 + width :], work[-width:]
-    ones.fill(1)
     for block in range(first_block, last_block):
         room = min(BLOCK, blocks.students - block * BLOCK)
         for row in range(levels + 1):
             for column in range(row + 1):
                 value = -prior_precision[row, column] if row < levels else 0.0
-                posteriors[_cell(row, column)].fill(value)
+                _fill(posteriors[_cell(row, column)], value, BLOCK)
         for second_pass in range(2):
             for span in range(blocks.first_span[block], blocks.first_span[block + 1]):
                 item, first, end = (
@@ -210,8 +221,6 @@ def propagate(
                 for level in range(levels):
                     needed[count] = level
                     count += weights[level] != 0
-                    if count == levels:
-                        break
                 if not second_pass:
                     for at in range(size):
                         spare[at] = np.float32(intercept) * precisions[at] - pulls[at]
@@ -225,8 +234,8 @@ def propagate(
                             )
                     continue
 
-                work[_MEAN, :size].fill(intercept)
-                work[_VARIANCE, :size].fill(0)
+                _fill(work[_MEAN], intercept, size)
+                _fill(work[_VARIANCE], 0.0, size)
                 for slot in range(count):
                     row = needed[slot]
                     _gather(work[_MEAN], posteriors[means + row], weights[row], seats, size)
@@ -237,8 +246,8 @@ def propagate(
                         )
                 pool = pools[item, : width if pools[item, 0] >= 0 else 0]
                 for slot in range(len(pool)):
-                    centres[slot, :size].fill(0)
-                    along[slot, :size].fill(0)
+                    _fill(centres[slot], 0.0, size)
+                    _fill(along[slot], 0.0, size)
                     _gather(centres[slot], posteriors[means + pool[slot]], 1.0, seats, size)
                     for level in needed[:count]:
                         cell = _cell(level, pool[slot])

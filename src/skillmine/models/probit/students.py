@@ -7,7 +7,7 @@ import numpy as np
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.parallel import in_shards
-from skillmine.models.probit.propagation import propagate
+from skillmine.models.probit.propagation import propagate, scratch_for
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import UNSCORED
 
@@ -59,8 +59,8 @@ class Students:
                 np.zeros((items, width, width)),
                 np.zeros((2, levels * (levels + 1) // 2)),
             )
-            model = intercepts, loadings, precision
-            propagate(blocks, first, last, *model, self.sites, pools, *sums, kept, inverse_chance)
+            given = first, last, intercepts, loadings, precision, self.sites, pools
+            propagate(blocks, scratch_for(levels, width - 1), *given, *sums, kept, inverse_chance)
             return sums
 
         total, *others = in_shards(shard, len(blocks.first_span) - 1, self.answers.count)
