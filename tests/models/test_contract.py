@@ -56,7 +56,7 @@ def test_its_leave_one_out_score_matches_answers_really_hidden(model):
         responses = Responses.from_matrix(np.where(folds == fold, np.nan, shares))
         answers = Answers.of(responses)
         scorer = load_scorer(
-            saved(model, sampled(model, answers, sweeps=(20, 48)), responses, answers)
+            saved(model, sampled(model, answers, sweeps=(50, 96)), responses, answers)
         )
         chance = scorer.score(responses, predict=True).predicted
         hidden += np.log(np.where(shares == 1, chance, 1 - chance))[folds == fold].sum()

@@ -223,8 +223,25 @@ def test_priors_leave_the_statistics_of_fit_as_they_were():
 
 def test_options_that_need_a_list_of_profiles_are_refused_beyond_it():
     with pytest.raises(InputError) as refusal:
-        fit(*make_class(50, skills=13)[:2], prerequisites="auto")
-    assert refusal.value.cures == ["prerequisites"]
+        fit(*make_class(50, skills=13)[:2], rule="rrum")
+    assert refusal.value.cures == ["rule"]
+
+
+def test_skills_that_are_correlated_levels_get_one_verdict_under_either_model():
+    rng, q = np.random.default_rng(0), np.repeat(np.eye(3, dtype=int), 10, axis=0)
+    levels = 0.75**0.5 * rng.normal(size=(800, 1)) + 0.5 * rng.normal(size=(800, 3))
+    answers = 1 * (1.2 * levels @ q.T + rng.normal(size=(800, 30)) > np.linspace(-1, 1, 30))
+    as_mastery, as_levels = fit(answers, q), fit(answers, q, model="continuous")
+    assert as_mastery.verdict == as_levels.verdict == "clear"
+    assert as_levels.skill_correlations.iloc[0, 1] == pytest.approx(0.75, abs=0.07)
+    errors = (as_levels.tables["levels"] - levels) / as_levels.tables["level-errors"]
+    assert errors.to_numpy().std() == pytest.approx(1, abs=0.1)
+
+
+def test_levels_take_no_rule():
+    with pytest.raises(InputError) as refusal:
+        fit(*make_class(50)[:2], model="continuous", rule="dina")
+    assert refusal.value.cures == ["rule"]
 
 
 def test_accuracy_is_withheld_on_coin_flips():

@@ -66,7 +66,9 @@ class Baselines:
     def evidence(self, scores: LeaveOneOut) -> Evidence:
         """Return what is known before any skill is judged, given the best skills' `scores`."""
         enough = self.students >= FEWEST_TO_TELL
-        several = self._strength(scores.gain_over(self.one_ability)) if enough else 0.0
+        # On unrelated answers, to beat one ability is only to overfit less than it does.
+        gains = scores.gain_over(self.one_ability), scores.gain_over(self.no_structure)
+        several = min(map(self._strength, gains)) if enough else 0.0
         general = self._strength(self.one_ability.gain_over(self.no_structure))
         return Evidence(
             students=self.students,

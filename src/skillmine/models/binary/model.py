@@ -164,7 +164,7 @@ def _correlations(posterior: Posterior) -> np.ndarray:
         assert isinstance(run.chain, BinaryChain)
         profiles = run.chain.profiles
         held.append(to_cells(profiles[:: 1 + len(profiles) // 20_000], len(order))[:, order])
-    covariance = np.atleast_2d(np.cov(np.concatenate(held).T)) + 1e-9 * np.eye(len(order))
+    covariance = np.atleast_2d(np.cov(np.concatenate(held).T, ddof=0)) + 1e-9 * np.eye(len(order))
     return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
 
 

@@ -36,7 +36,8 @@ def _cavity_variance(cavity: Floats, weights: Floats) -> float:
 
 def scratch_for(terms: int) -> tuple[Floats, Ints, Floats, Floats]:
     """Return room for a Cholesky factor, the terms in it, and two solutions."""
-    return np.empty((terms + 1, terms + 1)), np.empty(terms + 1, np.int64), *np.empty((2, terms))
+    factor, held = np.empty((terms + 1, terms + 1)), np.empty(terms + 1, np.int64)
+    return factor, held, np.empty(terms), np.empty(terms)
 
 
 @lean_kernel
