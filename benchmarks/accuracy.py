@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 
 import calibration
 import numpy as np
-import pandas as pd
-from harness import NMF_STARTS, SHARED, kl_nmf, measure, suite, table
+from harness import NMF_STARTS, judged, kl_nmf, measure, structure, suite, table
 
 SEEDS = range(5)
 NMF_CUTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.999)  # shares of an item's largest weight
@@ -34,11 +33,6 @@ def nmf_right(case: str, seed: int) -> list[float]:
     return shares
 
 
-def judged(value: float, sign: str, target: float, digits: int = 3) -> list[str]:
-    met = value >= target - 1e-9 if sign == ">=" else value <= target + 1e-9
-    return [f"{value:.{digits}f}" + ("" if met else " **(miss)**"), f"{target:g}"]
-
-
 def main(work: Path) -> None:
     runs, run = [], measure.run
 
@@ -52,7 +46,8 @@ def main(work: Path) -> None:
     print("## Finding Q\n")
     print(
         "The share of items whose skills are all right, with the number of skills given, over "
-        "seeds 0 to 4. scikit-learn's KL NMF ran beside it (on twenty-skills, for one seed), at "
+        "seeds 0 to 4. The two topic cases were also given `--model topics`. "
+        "scikit-learn's KL NMF ran beside it (on twenty-skills, for one seed), at "
         "whichever start, cut and coding of the answers suits the case best. The cdmTools figures "
         "are recorded, not rerun. The suite's generators are close to our models, which flatters "
         "us.\n"
@@ -78,19 +73,14 @@ def main(work: Path) -> None:
         table(["Case", "Skills", "Found"], [[a, b, c.strip("[]")] for a, b, c in rows]), flush=True
     )
 
-    print("## Real tests\n")
     print(
-        "A fifth of the answers are hidden, and the model discovered from the rest predicts them. "
-        "Lower log-loss is better. Its target is the recorded best of DINA, A-CDM and G-DINA in "
-        "R's GDINA 2.11 with the experts' Q. Topics use `--model topics`, over seeds 0 to 4.\n"
+        "With no Q, on simulated chains, trees and skills that only correlate, over seeds 0 to 2. "
+        "Two rows count as equal if they are once each skill's prerequisites are added.\n"
     )
-    rows = [[name, *judged(*figure, 4)] for name, *figure in measure.predict(work, SEEDS, None)]
-    timss = SHARED / "data" / "timss07-g8-math-science"
-    out = run(work, "discover", timss / "responses.csv", "--skills", 2)
-    truth, q = (pd.read_csv(path, index_col=0) for path in (timss / "q_subject.csv", out / "q.csv"))
-    right = suite.score(truth.to_numpy(), q.loc[truth.index].to_numpy())["rows"]
-    rows.append(["timss07-g8, `--skills 2`: items in their subject alone", f"{right:.4f}", ""])
-    print(table(["Figure", "skillmine", "Target"], rows), flush=True)
+    rows = [
+        [name.capitalize(), *judged(*figure)] for name, *figure in structure.found(work, range(3))
+    ]
+    print(table(["Prerequisites", "skillmine", "Target"], rows), flush=True)
 
     print(calibration.section(runs + calibration.hard_runs(SEEDS)))
 

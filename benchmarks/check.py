@@ -6,17 +6,21 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from harness import SHARED, cost_of, suite
-from skillmine.selection.repair.review import review
-from skillmine.tasks.engine_tables import model_tables
 
 from skillmine.core.gain import paired_gain
 from skillmine.core.parallel import workers
+from skillmine.core.saved_model import SavedModel
 from skillmine.files.answers import read_responses
+from skillmine.models.binary.model import BINARY
+from skillmine.models.probit.model import CONTINUOUS
 from skillmine.models.registry import load_scorer
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.posterior import Posterior
 from skillmine.models.scorers import score_students
+from skillmine.selection.baselines import Baselines
+from skillmine.selection.explanation import Explanation
 from skillmine.selection.repair.drafts import Draft
+from skillmine.selection.repair.repairing import repair
 
 PLANTED = (("mixed", "binary", 10), ("mirt", "continuous", 10))
 FOLDS = 5
@@ -35,12 +39,14 @@ def tables(folder):
     return pd.read_csv(folder / "responses.csv"), pd.read_csv(folder / "q.csv", index_col=0)
 
 
-def reviewed(responses, q):
+def repaired(responses, q):
     """Do all that `check` does to Q, without its search for a rival Q from the answers alone."""
     answers = Answers.of(responses)
     locked = np.zeros(q.shape, dtype=bool) | ~answers.varies[:, None]
     draft = Draft(q.astype(np.int8), locked, tuple(map(str, range(q.shape[1]))))
-    return review(answers, draft, "auto", np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    baselines = Baselines.of(responses, answers, rng)
+    return repair(answers, draft, [BINARY, CONTINUOUS], [], baselines, rng)
 
 
 def plant(truth, fault, rng):
@@ -61,7 +67,7 @@ def plant(truth, fault, rng):
 def comes_first(scratch, case, seed, fault):
     marks, truth = tables(simulated(scratch, case, seed))
     given, columns = plant(truth.to_numpy(), fault, np.random.default_rng(seed))
-    proposals = reviewed(read_responses(marks), given).proposals
+    proposals = repaired(read_responses(marks), given).proposals
     if not proposals or proposals[0].change != fault:
         return False
     named = np.isin(np.arange(len(given)), proposals[0].items)
@@ -89,11 +95,10 @@ def planted(scratch):
 
 
 def log_chances(marks, responses, fit):
-    posterior, names = Posterior.of(list(fit.runs), align=False), pd.RangeIndex(fit.skills)
-    fields = model_tables(
-        responses, Answers.of(responses), fit.model, posterior, names.astype(str), "weak"
-    )
-    chance = score_students(load_scorer(fields["saved_model"]), responses, predict=True).predicted
+    posterior, names = Posterior.of(fit.runs, align=False), list(map(str, range(fit.skills)))
+    scorer, parameters = Explanation.of(fit, posterior, Answers.of(responses)).saved()
+    saved = SavedModel.of(responses, names, fit.model.name, scorer, "weak", parameters)
+    chance = score_students(load_scorer(saved), responses, predict=True).predicted
     return np.log(np.where(marks == 1, chance, 1 - chance))
 
 
@@ -126,7 +131,7 @@ def real_data():
         scores, standing, applied = np.zeros((2, len(marks))), [], []
         for fold in range(FOLDS):
             responses = read_responses(marks.mask(folds == fold))
-            found = reviewed(responses, q)
+            found = repaired(responses, q)
             for total, fit in zip(scores, (found.given, found.recommended.fit), strict=True):
                 total += (log_chances(marks, responses, fit) * (folds == fold)).sum(axis=1)
             standing.append(cells_standing(q, found))

@@ -7,12 +7,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from harness import cost_of, measure, table
-from skillmine.selection.candidates import MODELS, new_chain
 
 from skillmine.core.parallel import workers
 from skillmine.files.answers import read_responses
+from skillmine.models.registry import SKILL_MODELS, skill_model
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.rows import RowPrior
 
 SKILLS, ANSWERS_EACH = 5, 50
 
@@ -32,15 +31,16 @@ def write_log(path: Path, students: int, items: int = 100) -> Path:
     return path
 
 
-def sweep_nanoseconds(answers: Answers, model: str) -> float:
-    rows = 1 << np.random.default_rng(0).integers(SKILLS, size=answers.items)
-    prior = RowPrior.open(answers.varies, SKILLS, 1 if model == "topics" else 4)
-    chain = new_chain(answers, model, rows, prior, np.random.default_rng(0))
-    inverse_chance, sweeps = np.zeros(answers.count, dtype=np.float32), 3
-    chain.sweep(answers, inverse_chance)
+def sweep_nanoseconds(answers: Answers, name: str) -> float:
+    rng, model = np.random.default_rng(0), skill_model(name)
+    rows = 1 << rng.integers(SKILLS, size=answers.items)
+    chain = model.start(answers, rows, model.prior(answers.varies, SKILLS), rng)
+    sweep = chain.resume(answers).sweep
+    inverse_chance, sweeps = np.zeros(answers.count, dtype=np.float32), 8
+    sweep(inverse_chance)
     started = time.process_time()
     for _ in range(sweeps):
-        chain.sweep(answers, inverse_chance)
+        sweep(inverse_chance)
     return (time.process_time() - started) / sweeps / answers.count * 1e9
 
 
@@ -59,7 +59,7 @@ def growth(name: str, answers: int, *commands: list[object]) -> list[str]:
 def main(work: Path) -> None:
     logs = [write_log(work / f"{n}.csv", n) for n in (2_400, 24_000, 240_000)]
     rows = []
-    for model in MODELS:
+    for model in SKILL_MODELS:
         options = ["--skills", SKILLS, "--model", model, "--out", work / model]
         commands = [["discover", log, *options] for log in logs[:2]]
         rows.append(growth(f"discover, {model}", 120_000, *commands))
@@ -74,10 +74,16 @@ def main(work: Path) -> None:
 
     with workers(1):
         sizes = (Answers.of(read_responses(log)) for log in logs[1:])
-        costs = np.array([[sweep_nanoseconds(answers, m) for m in MODELS] for answers in sizes])
-    rows = [[m, f"{a:.0f}", f"{b:.0f}"] for m, (a, b) in zip(MODELS, costs.T, strict=True)]
-    print("One sweep of one chain, in nanoseconds for each answer:\n")
-    print(table(["Model", "1.2 million answers", "12 million answers"], rows))
+        costs = np.array([[sweep_nanoseconds(each, m) for m in SKILL_MODELS] for each in sizes])
+    rows = [
+        [model, *(f"{cost:.0f}" for cost in own), f"{max(own / costs[:, 0]):.1f}"]
+        for model, own in zip(SKILL_MODELS, costs.T, strict=True)
+    ]
+    print(
+        "One sweep of one chain, in nanoseconds for each answer. The target is at most 5 times "
+        "the binary model's.\n"
+    )
+    print(table(["Model", "1.2 million answers", "12 million answers", "Worse ratio"], rows))
 
     items, out = 20_000, work / "wide"
     log = write_log(work / "wide.csv", 40_000, items)

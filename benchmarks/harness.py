@@ -20,6 +20,8 @@ sys.path.insert(0, str(SHARED / "bench"))
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 import measure  # noqa: E402
+import real  # noqa: E402
+import structure  # noqa: E402
 import suite  # noqa: E402
 
 NMF_STARTS = ("random", "nndsvda")
@@ -30,8 +32,11 @@ __all__ = [
     "Cost",
     "cost_of",
     "in_r",
+    "judged",
     "kl_nmf",
     "measure",
+    "real",
+    "structure",
     "suite",
     "table",
     "timed",
@@ -88,6 +93,11 @@ def in_r(package: str, variable: str, code: str, *arguments: object) -> list[str
     command = [rscript, "-e", loading + code, *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | threads, capture_output=True, check=True)
     return done.stdout.decode().split()
+
+
+def judged(value: float, sign: str, target: float, digits: int = 3) -> list[str]:
+    met = value >= target - 1e-9 if sign == ">=" else value <= target + 1e-9
+    return [f"{value:.{digits}f}" + ("" if met else " **(miss)**"), f"{target:g}"]
 
 
 def table(headings: list[str], rows: list[list[object]]) -> str:

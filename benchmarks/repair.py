@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from accuracy import SEEDS, judged
-from harness import measure, table
+from accuracy import SEEDS
+from harness import judged, measure, table
 
 # Recorded on seeds 0 to 2: the best of eight validators in GDINA, CDM, cdmTools, Qval and NPCD
 R_VALIDATORS = {
