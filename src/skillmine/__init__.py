@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skillmine.tasks.discover import discover
     from skillmine.tasks.fit import fit
     from skillmine.tasks.learn import learn
+    from skillmine.tasks.load import load
     from skillmine.tasks.plan import plan
     from skillmine.tasks.read import read
     from skillmine.tasks.rename import rename
@@ -33,6 +34,7 @@ __all__ = [
     "discover",
     "fit",
     "learn",
+    "load",
     "plan",
     "read",
     "rename",

@@ -84,7 +84,11 @@ def shares_of(entries: Entries, out_of: Floats, reading: Reading) -> Floats:
     if (pass_mark := reading.option("pass_mark")) is None:
         return share
     reading.choose("{share:.0%} of full marks or more is right", share=pass_mark)
-    return (share >= pass_mark * (1 - _ROUNDING)).astype(np.float32)
+    return passes(share, pass_mark)
+
+
+def passes(share: Floats | float, pass_mark: float) -> Floats:
+    return np.asarray(share >= pass_mark * (1 - _ROUNDING), dtype=np.float32)
 
 
 def _by_item(marks: Mapping[str, float], register: Register) -> Floats:

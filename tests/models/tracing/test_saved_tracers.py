@@ -49,18 +49,17 @@ def test_a_format_2_file_scores_as_it_did_when_saved():
 
 @pytest.mark.parametrize("path", [AFM, TRACING])
 def test_one_answer_at_a_time_equals_score_and_its_trace(path):
-    saved, result = read_model(path), skillmine.score(path, LOG, trace=True)
-    tracer = load_scorer(saved)
-    student = tracer.student()
+    model, result = skillmine.load(path), skillmine.score(path, LOG, trace=True)
+    student = model.student()
     for row, time in zip(result.tables["trace"].itertuples(), SECONDS, strict=True):
-        item = saved.items.index(row.item)
-        assert student.predict([item], time)[0] == pytest.approx(row.predicted, abs=1e-4)
-        student.answer(item, row.correct, time)
-        student = tracer.student(json.loads(json.dumps(student.state(), allow_nan=False)))
-        mastery = pd.Series(student.mastery(), saved.skills).reindex([row.skill, row.skill_2])
+        assert student.predict(row.item, time) == pytest.approx(row.predicted, abs=1e-4)
+        student.answer(row.item, row.correct, time)
+        student = model.student(json.loads(json.dumps(student.state(), allow_nan=False)))
+        mastery = student.mastery.reindex([row.skill, row.skill_2])
         np.testing.assert_allclose(mastery, [row.mastery, row.mastery_2], atol=1e-4)
-    np.testing.assert_allclose(student.mastery(), result.mastery.loc["a"], atol=1e-4)
-    np.testing.assert_allclose(student.predict(range(3)), result.predicted.loc["a"], atol=1e-4)
+    np.testing.assert_allclose(student.mastery, result.mastery.loc["a"], atol=1e-4)
+    predicted = [student.predict(item) for item in model.items]
+    np.testing.assert_allclose(predicted, result.predicted.loc["a"], atol=1e-4)
 
 
 @pytest.mark.parametrize("path", [AFM, TRACING])

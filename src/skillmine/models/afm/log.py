@@ -64,7 +64,7 @@ class SkillMap:
         wanted[skills] = True
         return np.asarray(wanted[self.tags].any(axis=1))
 
-    def summed(self, values: Floats) -> Floats:
+    def summed(self, values: Floats | Bools) -> Floats:
         """Add up a value of each skill over each item's skills."""
         return np.asarray(np.append(values, 0.0)[self.tags].sum(axis=1))
 

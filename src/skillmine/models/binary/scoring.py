@@ -1,23 +1,27 @@
 """Mastery and predictions under saved draws of a binary model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from skillmine.core import progress
-from skillmine.core.arrays import Floats, Ints
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.errors import InputError
 from skillmine.core.marks import MOST_LEVELS, MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.binary import kernels
+from skillmine.models.beliefs import Belief, alike, over_points, with_plain_item
+from skillmine.models.binary import kernels, one_student
 from skillmine.models.binary.chain import NO_MASTERY
 from skillmine.models.binary.profiles import Profiles
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import UNSCORED
-from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_ROW, to_masks
+from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_ROW, to_cells, to_masks
 
-_WARM_UP = 8
+_FEWEST_PROFILES = 300  # to choose an item by
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,7 @@ class BinaryScorer:
 
     scale: MarkScale
     order: Ints  # (draws, skills)
-    rows: Ints  # (draws, items)
+    needs: Ints  # (draws, items, widest) each item's skills in ascending order, then -1
     rates: Floats  # (draws, items, steps, patterns)
     populations: list[Profiles]
 
@@ -35,10 +39,9 @@ class BinaryScorer:
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         answers = Answers.of(responses, self.scale)
-        draws, skills = self.order.shape
-        # Many draws were saved for a small test, where a student's skills are least certain.
-        sweeps = max(2, draws // 3)
-        streams, profiles = _streams(answers), np.zeros(answers.students, dtype=np.int64)
+        (draws, skills), sweeps = self.order.shape, self._sweeps
+        streams = answers.table(answers.each(self._keys)) @ np.ones(answers.items, dtype=np.uint64)
+        profiles = np.zeros(answers.students, dtype=np.int64)
         classes = np.zeros(answers.students, dtype=np.uint8)
         mastery = np.zeros((skills, answers.students))
         predicted = np.zeros((answers.items if predict else 0, answers.students), dtype=np.float32)
@@ -47,7 +50,7 @@ class BinaryScorer:
             expected = self.scale.expected_shares(self.rates[draw]) if predict else None
             beliefs = np.zeros((skills, answers.students), dtype=np.float32)
             prior = self.populations[draw].for_kernel()
-            for sweep in range(-_WARM_UP if fresh else 0, sweeps):
+            for sweep in range(-one_student.WARM_UP if fresh else 0, sweeps):
                 progress.checkpoint()
                 kept = beliefs if sweep >= 0 else NO_MASTERY
                 model = answers.by_item, self.rows[draw], self.rates[draw], prior
@@ -60,11 +63,65 @@ class BinaryScorer:
         predicted /= draws * sweeps
         return Scores(mastery.T / (draws * sweeps), predicted.T if predict else None)
 
+    def believe(self, answers: Responses) -> Belief:
+        item, level = answers.item, self.scale.levels(answers)
 
-def _streams(answers: Answers) -> Ints:
-    """Seed each student by their own answers, so that equal answers get equal scores anywhere."""
-    keys = np.random.PCG64(0).random_raw((answers.items, MOST_LEVELS))
-    return np.asarray(answers.table(answers.each(keys)) @ np.ones(answers.items, dtype=np.uint64))
+        def after(sweeps: int) -> Belief:
+            stream = self._keys[item, level].sum(keepdims=True)
+            mastery, drawn = one_student.sample(self._draws, item, level, stream, sweeps)
+            return over_points(
+                mastery,
+                np.full(drawn.size, 1 / drawn.size),
+                (drawn[..., None] >> self.order[:, None] & 1).reshape(drawn.size, -1),
+                lambda items: one_student.expected_shares(self.needs, self._shares, drawn, items),
+            )
+
+        enough = _FEWEST_PROFILES // len(self.order) + 1
+        return after(self._sweeps)._replace(information=lambda at: after(enough).information(at))
+
+    @cached_property
+    def q(self) -> Bools:
+        cells = to_cells(self.rows, self.order.shape[1])
+        return np.asarray(np.take_along_axis(cells, self.order[:, None], 2).mean(axis=0) >= 0.5)
+
+    def with_item(self, needs: Bools) -> Self:
+        if (size := int(needs.sum())) > WIDEST_ROW:
+            raise InputError("Here an item can need at most {most} skills.", most=WIDEST_ROW)
+        like, width = alike(self.q, needs), self.needs.shape[2]
+        full = (1 << (self.needs[:, like] >= 0).sum(axis=2, keepdims=True)) - 1
+        shares, wider = self._shares[:, like], max(size - width, 0)
+        lists = np.pad(self.needs, ((0, 0), (0, 1), (0, wider)), constant_values=-1)
+        lists[:, -1, :size] = np.sort(self.order[:, needs])
+        rates = np.pad(np.tile(self.rates, 1 << wider), ((0, 0), (0, 1), (0, 0), (0, 0)))
+        rates[:, -1] = shares[..., 0].mean()
+        rates[:, -1, :, (1 << size) - 1] = np.take_along_axis(shares, full, 2).mean()
+        return replace(self, scale=with_plain_item(self.scale), needs=lists, rates=rates)
+
+    @cached_property
+    def rows(self) -> Ints:
+        masks = np.where(self.needs < 0, 0, 1 << self.needs.clip(0).astype(np.int64))
+        return np.asarray(np.bitwise_or.reduce(masks, axis=2))
+
+    @property
+    def _sweeps(self) -> int:
+        # Many draws were saved for a small test, where a student's skills are least certain.
+        return max(2, len(self.order) // 3)
+
+    @cached_property
+    def _keys(self) -> Ints:
+        """A student's seed is the sum of their answers', so equal answers score alike anywhere."""
+        return np.random.PCG64(0).random_raw((self.needs.shape[1], MOST_LEVELS))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.array([self.scale.expected_shares(each) for each in self.rates], np.float32)
+
+    @cached_property
+    def _draws(self) -> one_student.Draws:
+        priors = zip(*(each.for_kernel() for each in self.populations), strict=True)
+        levels = np.array([self.scale.level_chances(each) for each in self.rates], np.float32)
+        model = self.order, self.rows, self.needs, np.log(levels.clip(1e-30))
+        return one_student.Draws(*model, *map(np.array, priors))
 
 
 def load(saved: SavedModel) -> BinaryScorer:
@@ -85,7 +142,7 @@ def load(saved: SavedModel) -> BinaryScorer:
     return BinaryScorer(
         scale,
         order,
-        np.bitwise_or.reduce(np.where(needs < 0, 0, 1 << needs.clip(0)), axis=2),
+        needs.astype(np.int8),
         saved.floats("rates", shape, 0, 1).clip(1e-4, 1 - 1e-4),
         list(map(Profiles, np.stack([intercepts, slopes], axis=2), leaks, to_masks(parents))),
     )

@@ -1,18 +1,19 @@
 """A fitted diagnosis model: scoring students with it, saving it and loading it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Bools, Floats
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
+from skillmine.models.beliefs import Belief, alike, over_points, with_plain_item
 from skillmine.models.diagnosis.estimation import Estimate
 from skillmine.models.diagnosis.patterns import Patterns
 from skillmine.models.diagnosis.rules import Layout, group_of_subset
@@ -64,16 +65,52 @@ class Diagnosis:
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         patterns = Patterns.of(responses, self.scale)
-        expected = share_moments(self.chance, self.scale)[0].T
         mastery, predicted = [], []
         for _, posterior in self.posteriors(patterns):
             mastery.append(posterior.T @ self.layout.profiles)
             if predict:
-                predicted.append((posterior.T @ expected).astype(np.float32))
+                predicted.append((posterior.T @ self._shares.T).astype(np.float32))
         return Scores(
             np.vstack(mastery).clip(0, 1)[patterns.of_student],
             np.vstack(predicted)[patterns.of_student] if predict else None,
         )
+
+    def believe(self, answers: Responses) -> Belief:
+        log_belief = np.log(self.proportions)
+        for item, level in zip(answers.item, self.scale.levels(answers), strict=True):
+            log_belief += self._log_levels[item, level]
+        belief, held = np.exp(log_belief - log_belief.max()), self.layout.profiles
+        belief /= belief.sum()
+        return over_points((belief @ held).clip(0, 1), belief, held, self._shares.__getitem__)
+
+    @property
+    def q(self) -> Bools:
+        return self.layout.q
+
+    def with_item(self, needs: Bools) -> Self:
+        q, steps = np.vstack([self.q, needs]), np.append(self.layout.steps, 1)
+        lacking, having = self._shares[alike(self.q, needs)][:, [0, -1]].mean(axis=0)
+        return replace(
+            self,
+            layout=Layout(q, [Rule.MIXED] * len(q), steps, self.layout.prerequisites),
+            scale=with_plain_item(self.scale),
+            rates=np.r_[self.rates, [lacking] * ((1 << int(needs.sum())) - 1), having],
+            powers=np.append(self.powers, 1),
+        )
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return share_moments(self.chance, self.scale)[0].astype(np.float32)
+
+    @cached_property
+    def _log_levels(self) -> Floats:
+        """The item x level x profile log-likelihoods."""
+        taken, powers = self.scale.cuts <= 1, self.powers[:, None]
+        table = np.zeros((*self.scale.worth.shape, len(self.proportions)), np.float32)
+        table[:, 1:][taken] = powers * np.log(self.chance)
+        table = table.cumsum(axis=1)
+        table[:, :-1][taken] += powers * np.log1p(-self.chance)
+        return table
 
 
 def load(saved: SavedModel) -> Diagnosis:

@@ -4,15 +4,19 @@ The first member gives mastery. Where the items fall into parts that share no st
 each part apart, and each of the ensemble's skills is one of its skills within one part.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache, partial
+from typing import Any, Self, cast
 
 import numpy as np
 
-from skillmine.core.arrays import Floats, Ints
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.errors import InputError
 from skillmine.core.responses import Responses
-from skillmine.core.saved_model import SavedModel, Scorer, Scores, damaged
+from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
+from skillmine.models.beliefs import Belief, TestScorer, alike
 from skillmine.models.registry import load_scorer
 
 _MOST_MEMBERS, _MOST_SKILLS = 20, 100
@@ -20,7 +24,7 @@ _MOST_MEMBERS, _MOST_SKILLS = 20, 100
 
 @dataclass(frozen=True, eq=False)
 class EnsembleScorer:
-    members: list[Scorer]
+    members: list[TestScorer]
     weights: Floats  # (members,)
     item_part: Ints  # (items,)
     skill_part: Ints  # (skills,)
@@ -50,6 +54,49 @@ class EnsembleScorer:
                     predicted[:, items] += weight * each.predicted[:, items]
         return Scores(predicted=predicted if predict else None, **by_skill)
 
+    def believe(self, answers: Responses) -> Belief:
+        @cache
+        def of(member: int, part: int) -> Belief:
+            own = answers.of_answers(self.item_part[answers.item] == part)
+            return self.members[member].believe(own)
+
+        def by_part(figure: Callable[[int, Ints], Any], items: Ints) -> Floats:
+            figures, parts = np.empty(len(items)), self.item_part[items]
+            for part in set(parts.tolist()):
+                figures[parts == part] = figure(part, items[parts == part])
+            return figures
+
+        def predict(part: int, items: Ints) -> Floats:
+            return self.weights @ [of(at, part).predict(items) for at in range(len(self.members))]
+
+        sources = zip(self.skill_part.tolist(), self.skill_source, strict=True)
+        return Belief(
+            np.array([of(0, part).mastery[source] for part, source in sources]),
+            partial(by_part, predict),
+            partial(by_part, lambda part, items: of(0, part).information(items)),
+        )
+
+    @property
+    def q(self) -> Bools:
+        return self.members[0].q[:, self.skill_source] & (
+            self.item_part[:, None] == self.skill_part
+        )
+
+    def with_item(self, needs: Bools) -> Self:
+        """The other members have skills of their own, and take those most needed by like items."""
+        part, *others = set(self.skill_part[needs].tolist())
+        if others:
+            raise InputError(
+                "No student answered items on all of these skills, so none can be added."
+            )
+        like = alike(self.q, needs)
+        first, *partners = self.members
+        members = [first.with_item(np.isin(range(first.q.shape[1]), self.skill_source[needs]))]
+        for partner in partners:
+            usage = partner.q[like].sum(axis=0)
+            members.append(partner.with_item(usage >= usage.max(initial=0) / 2))
+        return replace(self, members=members, item_part=np.append(self.item_part, part))
+
 
 def load(saved: SavedModel) -> EnsembleScorer:
     members, items, skills = saved.parameters.get("members"), len(saved.items), len(saved.skills)
@@ -62,7 +109,7 @@ def load(saved: SavedModel) -> EnsembleScorer:
         raise damaged("'weights' or 'skill_part' does not match the model")
     inner = [_member(saved, member) for member in members]
     source = saved.ints("skill_source", (skills,), 0, len(inner[0].skills) - 1)
-    scorers = [load_scorer(member) for member in inner]
+    scorers = [cast(TestScorer, load_scorer(member)) for member in inner]
     return EnsembleScorer(scorers, weights / weights.sum(), item_part, skill_part, source)
 
 

@@ -1,14 +1,16 @@
 """Scores and predictions under the weights that one of the papers' methods found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
+from skillmine.models.beliefs import Belief, alike
 from skillmine.models.factorisation import projection, states
 
 NMF_MODELS = ("nmf", "nmf-conjunctive")
@@ -49,6 +51,37 @@ class FactorScorer:
             if predict:
                 predicted.append(np.where(known & used, fitted, self.means).clip(0.01, 0.99))
         return Scores(np.concatenate(mastery), np.concatenate(predicted) if predict else None)
+
+    def believe(self, answers: Responses) -> Belief:
+        mastery, predicted, *_ = self.score(answers, predict=True)
+        assert predicted is not None
+
+        def information(items: Ints) -> Floats:
+            """With no posterior, favour an even chance on the skills that were least asked."""
+            q, chance = self.q, predicted[0, items]
+            doubt = (1.0 + q[answers.item].sum(axis=0)) ** -2
+            return chance * (1 - chance) * (q[items] @ doubt) / q[items].sum(axis=1).clip(1)
+
+        return Belief(mastery[0], predicted[0].__getitem__, information)
+
+    @property
+    def q(self) -> Bools:
+        return np.asarray(self.weights > self.weights.max(axis=1, keepdims=True).clip(0) / 2)
+
+    def with_item(self, needs: Bools) -> Self:
+        like = alike(self.q, needs)
+
+        def with_typical(by_item: Floats) -> Floats:
+            return np.concatenate([by_item, by_item[..., like].mean(-1, keepdims=True)], axis=-1)
+
+        weight = self.weights[like].max(axis=1).mean() / needs.sum()
+        return replace(
+            self,
+            weights=np.vstack([self.weights, weight * needs]),
+            means=with_typical(self.means),
+            sds=None if self.sds is None else with_typical(self.sds),
+            rates=None if self.rates is None else with_typical(self.rates),
+        )
 
     def _explain(self, answers: Floats) -> tuple[Floats, Floats]:
         if self.model in NMF_MODELS:

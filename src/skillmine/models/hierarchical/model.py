@@ -1,8 +1,8 @@
 """The fitted model, and what it expects of a student on each item and topic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,6 +11,7 @@ from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import Scores
 from skillmine.core.scales import MasteryScale
+from skillmine.models.beliefs import Belief, alike, normal_information
 from skillmine.models.hierarchical.design import Design
 from skillmine.models.hierarchical.posterior import Answers, Posterior, Sums, posterior_of
 
@@ -96,3 +97,44 @@ class Model:
                 doubt = np.sqrt(1 + self.slope**2 * variance)
                 predicted.append(ndtr((self.easiness[0] + self.slope * mean) / doubt))
         return Scores(np.concatenate(mastery), np.concatenate(predicted) if predict else None)
+
+    def believe(self, answers: Responses) -> Belief:
+        posterior, (topics, curves) = self.posterior(answers), self.topics
+
+        def margins(items: Ints) -> tuple[Floats, Floats, Floats]:
+            weights = self.design.levels.weights[self.design.blend[items]] * self.slope[items, None]
+            along = weights @ posterior.covariance[0]
+            mean = self.easiness[0, items] + weights @ posterior.mean[0]
+            return mean, (along * weights).sum(axis=1), along @ topics.weights.T
+
+        def predict(items: Ints) -> Floats:
+            mean, variance, _ = margins(items)
+            return np.asarray(ndtr(mean / np.sqrt(1 + variance)))
+
+        mean, variance = posterior.of(topics)
+        return Belief(
+            curves.expected(mean, np.sqrt(variance))[0],
+            predict,
+            lambda items: self.trials[items] * normal_information(*margins(items)),
+        )
+
+    @property
+    def q(self) -> Bools:
+        return self.design.q
+
+    def with_item(self, needs: Bools) -> Self:
+        """The item carries no marks, so that a topic's figure keeps its meaning."""
+        like = alike(self.q, needs)
+        design = Design.of(np.vstack([self.q, needs]))
+        # A topic of every item had no effect of its own, and gains one of no spread.
+        spreads = np.full(len(needs) + 1, 1e-3)
+        spreads[self.design.effects[0] + 1] = self.spreads
+        return replace(
+            self,
+            design=design,
+            marks=np.append(self.marks, 0),
+            spreads=spreads[design.effects[0] + 1],
+            easiness=np.append(self.easiness, self.easiness[0, like].mean())[None],
+            slope=np.append(self.slope, self.slope[like].mean()),
+            trials=np.append(self.trials, 1),
+        )

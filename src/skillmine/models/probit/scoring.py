@@ -1,17 +1,19 @@
 """Mastery and predictions under a saved model of skills as levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from skillmine.core import progress
-from skillmine.core.arrays import Floats
+from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
+from skillmine.models.beliefs import Belief, alike, normal_information, with_plain_item
 from skillmine.models.probit.students import ProbitDraw, Students
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import MOST_SKILLS
@@ -43,22 +45,63 @@ class ProbitScorer:
             means += mean / runs
             squares += (mean**2 + variance) / runs
             if predict:
-                predicted += self._shares(draw, *_along(draw.loadings, *posteriors)) / runs
+                margins = _along(draw.loadings, *posteriors)
+                predicted += _shares(self.scale, draw.intercepts, *margins) / runs
         errors = np.sqrt(np.maximum(squares - means**2, 0))
         return Scores(mastery, predicted if predict else None, means, errors)
 
-    def _shares(self, draw: ProbitDraw, mean: Floats, variance: Floats) -> Floats:
-        """Return each student's expected share of each item's marks."""
-        shares = ndtr((draw.intercepts[:, 0] + mean) / np.sqrt(1 + variance))
-        shares = self.scale.worth[:, 0] + shares * np.diff(self.scale.worth)[:, 0]
-        if len(graded := np.flatnonzero(self.scale.steps > 1)):
-            scale = MarkScale(self.scale.cuts[graded], self.scale.worth[graded])
-            shares[:, graded] = 0
-            for node, weight in zip(*_QUADRATURE, strict=True):
-                margin = (mean[:, graded] + node * np.sqrt(variance[:, graded])).T[:, None]
-                passing = ndtr(draw.intercepts[graded, :, None] + margin)
-                shares[:, graded] += weight / np.sqrt(2 * np.pi) * scale.expected_shares(passing).T
-        return np.asarray(shares)
+    def believe(self, answers: Responses) -> Belief:
+        students = Students(Answers.of(answers, self.scale))
+        draws = map(ProbitDraw, self.intercepts, self.loadings, self.covariance)
+        means, covariances = map(np.concatenate, zip(*map(students.posteriors, draws), strict=True))
+
+        def moments(weights: Floats) -> tuple[Floats, Floats]:
+            variance = (weights @ covariances * weights).sum(axis=2)
+            return (weights @ means[..., None])[..., 0], variance
+
+        def predict(items: Ints) -> Floats:
+            runs = zip(self.intercepts[:, items], *moments(self.loadings[:, items]), strict=True)
+            scale = MarkScale(self.scale.cuts[items], self.scale.worth[items])
+            return np.mean([_shares(scale, at, m[None], v[None])[0] for at, m, v in runs], axis=0)
+
+        def information(items: Ints) -> Floats:
+            mean, variance = moments(loadings := self.loadings[:, items])
+            along = loadings @ covariances @ self.readout.T
+            return normal_information(self.intercepts[:, items, 0] + mean, variance, along).mean(0)
+
+        mean, variance = moments(self.readout)
+        return Belief(ndtr(mean / np.sqrt(variance + 1e-12)).mean(axis=0), predict, information)
+
+    @property
+    def q(self) -> Bools:
+        """A loading is a mean over draws, so one that an item seldom had is small but not 0."""
+        own = self.loadings.mean(axis=0)[:, : len(self.readout)]
+        return np.asarray(own > (own.max(axis=1, keepdims=True, initial=0) / 3).clip(0.1))
+
+    def with_item(self, needs: Bools) -> Self:
+        like, skills = alike(self.q, needs), len(needs)
+        intercepts, loadings = (
+            np.concatenate([each, each[:, like].mean(axis=1, keepdims=True)], axis=1)
+            for each in (self.intercepts, self.loadings)
+        )
+        own = loadings[:, -1, :skills]
+        own[:] = own.sum(axis=1, keepdims=True) * needs / needs.sum()
+        scale = with_plain_item(self.scale)
+        return replace(self, scale=scale, intercepts=intercepts, loadings=loadings)
+
+
+def _shares(scale: MarkScale, intercepts: Floats, mean: Floats, variance: Floats) -> Floats:
+    """Return each student's expected share of each item's marks."""
+    shares = ndtr((intercepts[:, 0] + mean) / np.sqrt(1 + variance))
+    shares = scale.worth[:, 0] + shares * np.diff(scale.worth)[:, 0]
+    if len(graded := np.flatnonzero(scale.steps > 1)):
+        scale = MarkScale(scale.cuts[graded], scale.worth[graded])
+        shares[:, graded] = 0
+        for node, weight in zip(*_QUADRATURE, strict=True):
+            margin = (mean[:, graded] + node * np.sqrt(variance[:, graded])).T[:, None]
+            passing = ndtr(intercepts[graded, :, None] + margin)
+            shares[:, graded] += weight / np.sqrt(2 * np.pi) * scale.expected_shares(passing).T
+    return np.asarray(shares)
 
 
 def _along(weights: Floats, means: Floats, covariances: Floats) -> tuple[Floats, Floats]:

@@ -22,6 +22,11 @@ class Practice:
         self._rows: dict[int, int] = {}  # item -> row
         self._start = np.nan  # the first time that was given
 
+    @property
+    def met(self) -> list[int]:
+        """The items answered, by their positions in the model."""
+        return [item - self._skills for item in self._rows]
+
     def ask(self, bank: ItemBank, items: Ints, time: float = np.nan) -> Floats:
         """Return each item's features, were it the student's next."""
         rows = np.array([self._rows.get(item, self._unmet) for item in items.tolist()], np.int64)

@@ -13,8 +13,8 @@ from skillmine.core.errors import InputError
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import Scores, Trace
 from skillmine.core.scales import MasteryScale
-from skillmine.models.afm.log import Log
-from skillmine.models.tracing.histories import AFM_LOGIT, ItemBank
+from skillmine.models.afm.log import Log, SkillMap
+from skillmine.models.tracing.histories import AFM_LOGIT, VARIANCE, ItemBank
 from skillmine.models.tracing.items import Items
 from skillmine.models.tracing.network import Network
 from skillmine.models.tracing.practice import Practice
@@ -36,6 +36,10 @@ class Tracer:
     @property
     def uses_time(self) -> bool:
         return self.items.timed
+
+    @property
+    def skill_map(self) -> SkillMap:
+        return self.items.afm.skill_map
 
     def student(self, state: Mapping[str, Any] | None = None) -> "TracedStudent":
         bank = self.items.bank
@@ -105,6 +109,16 @@ class TracedStudent:
         """Return the chance of success on each item, were it the next."""
         bank = self.tracer.items.bank
         return self.tracer.chances(self.practice.ask(bank, self._in_bank(items), _seconds(time)))
+
+    def information(self, items: Ints, time: float | None = None) -> Floats:
+        """Return how far an answer to each item would narrow the doubt behind its logit."""
+        features = self.practice.ask(self.tracer.items.bank, self._in_bank(items), _seconds(time))
+        chance = self.tracer.chances(features)
+        return features[:, VARIANCE] * chance * (1 - chance)
+
+    @property
+    def met(self) -> list[int]:
+        return self.practice.met
 
     def mastery(self, time: float | None = None) -> Floats:
         bank = self.tracer.items.bank

@@ -21,7 +21,6 @@ from skillmine.files.answers import read_in_parts
 from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import require_folder, staged
 from skillmine.files.model_items import ItemMatch
-from skillmine.files.model_json import read_model
 from skillmine.files.options import ReadOptions, Source
 from skillmine.models.registry import load_scorer
 from skillmine.models.scorers import piece_size, score_students
@@ -34,6 +33,7 @@ from skillmine.tasks.score.trace import (
     written_chances,
 )
 from skillmine.tasks.shared.explained import student_tables
+from skillmine.tasks.shared.saved import saved_model_of
 
 _SHOWN_SKILLS = 25
 _CAUTIONS = {
@@ -88,7 +88,7 @@ def score(
     Result
         With `mastery` (student x skill) and `predicted` (student x item), and 'trace' in `tables`.
     """
-    saved, sources = _saved(model)
+    saved, sources = saved_model_of(model)
     scorer = load_scorer(saved)
     if scorer.uses_every_attempt:
         reading.setdefault("attempt", "all")
@@ -126,17 +126,6 @@ def score(
             result = Result(scoring.findings())
             result.save(scratch)
         return result
-
-
-def _saved(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]:
-    if isinstance(model, str | PathLike):
-        return read_model(Path(model)), [Path(model)]
-    if not isinstance(model, Result) or model.findings.saved_model is None:
-        raise InputError(
-            "The model must be a model.json, or a result of {commands:or}.",
-            commands=map(Command, ("review", "discover", "check", "fit", "learn")),
-        )
-    return model.findings.saved_model, []
 
 
 class _Scoring:

@@ -1,0 +1,111 @@
+"""The chain of `BinaryScorer.score` for a single student, with the same random numbers.
+
+It weighs an answer again only when a skill behind it changes, and never leaves compiled code.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skillmine.core.arrays import Floats, Ints
+from skillmine.core.compiling import helper, kernel
+
+# Numba's cache does not see an edit to these here, so delete this file's *.nbi after one.
+from skillmine.models.binary.kernels import ProfilePrior, _draw_class, _state, _uniform
+
+WARM_UP = 8
+
+
+class Draws(NamedTuple):
+    """Each draw numbers the skills in its own way; `order` maps that to the model's."""
+
+    order: Ints  # (draws, skills)
+    rows: Ints  # (draws, items) masks
+    needs: Ints  # (draws, items, widest) each row's skills in ascending order, then -1
+    log_levels: Floats  # (draws, items, levels, patterns)
+    class_log_prior: Floats  # (draws, classes)
+    log_chances: Floats  # (draws, skills, 2 x prerequisites met + mastered, classes)
+    parents: Ints  # (draws, skills) masks
+
+
+@helper
+def _pattern(needs: Ints, item: int, profile: int) -> tuple[np.uint64, int]:
+    """Return the profile cut down to the item's skills, and their number."""
+    pattern = size = 0
+    while size < needs.shape[1] and needs[item, size] >= 0:
+        pattern |= ((profile >> needs[item, size]) & 1) << size
+        size += 1
+    return np.uint64(pattern), size
+
+
+@helper
+def _weigh(
+    needs: Ints, log_levels: Floats, item: int, level: int, profile: int, sign: int, total: Floats
+) -> None:
+    """Add what an answer says of each of its skills, given the others."""
+    pattern, size = _pattern(needs, item, profile)
+    for slot in range(size):
+        bit = np.uint64(1 << slot)
+        rise = log_levels[item, level, pattern | bit] - log_levels[item, level, pattern & ~bit]
+        total[np.uint8(needs[item, slot])] += sign * rise
+
+
+@helper
+def _rise(prior: ProfilePrior, skill: int, bit: int, profile: int, own: int) -> float:
+    """Return how a skill's log prior chance rises, in the class `own`, with `bit` in a profile."""
+    having, lacking = _state(prior, skill, profile | bit), _state(prior, skill, profile & ~bit)
+    return prior.log_chances[skill, having, own] - prior.log_chances[skill, lacking, own]
+
+
+@kernel
+def sample(draws: Draws, item: Ints, level: Ints, stream: Ints, sweeps: int) -> tuple[Floats, Ints]:
+    """Return the student's mastery, and the profiles drawn (draw, sweep)."""
+    (count, skills), profile = draws.order.shape, 0
+    mastery, drawn = np.zeros(skills), np.empty((count, sweeps), np.int64)
+    evidence, beliefs = np.empty(skills), np.empty(skills)
+    weights = np.empty(draws.class_log_prior.shape[1], np.float32)
+    for draw in range(count):
+        rows, needs, log_levels = draws.rows[draw], draws.needs[draw], draws.log_levels[draw]
+        parents = draws.parents[draw]
+        prior = ProfilePrior(draws.class_log_prior[draw], draws.log_chances[draw], parents)
+        fresh, needed_first = draw == 0, 0
+        for skill in range(skills):
+            fresh |= draws.order[draw, skill] != draws.order[draw - 1, skill]
+            needed_first |= parents[skill]
+            evidence[skill] = beliefs[skill] = 0
+        for at in range(len(item)):
+            _weigh(needs, log_levels, item[at], level[at], profile, 1, evidence)
+        for sweep in range(-WARM_UP if fresh else 0, sweeps):
+            own = _draw_class(prior, profile, _uniform(stream, 0), weights)
+            for skill in range(skills):
+                bit = 1 << skill
+                log_odds = evidence[skill] + _rise(prior, skill, bit, profile, own)
+                for later in range(skills if needed_first & bit else 0):
+                    if parents[later] & bit and later != skill:
+                        log_odds += _rise(prior, later, bit, profile, own)
+                belief = 1 / (1 + math.exp(np.float32(-log_odds)))
+                beliefs[skill] += belief * (sweep >= 0)
+                if (_uniform(stream, 0) < belief) == (profile & bit != 0):
+                    continue
+                for at in range(len(item)):
+                    if rows[item[at]] & bit and rows[item[at]] != bit:
+                        _weigh(needs, log_levels, item[at], level[at], profile, -1, evidence)
+                        _weigh(needs, log_levels, item[at], level[at], profile ^ bit, 1, evidence)
+                profile ^= bit
+            drawn[draw, max(sweep, 0)] = profile
+        for skill in range(skills):
+            mastery[skill] += beliefs[draws.order[draw, skill]] / drawn.size
+    return mastery, drawn
+
+
+@kernel
+def expected_shares(needs: Ints, shares: Floats, drawn: Ints, items: Ints) -> Floats:
+    """Read (draw, item, pattern) `shares` at (draw, sweep) profiles, as item x (draw, sweep)."""
+    table = np.empty((drawn.size, len(items)), np.float32)
+    for row in range(drawn.size):
+        draw, sweep = divmod(row, drawn.shape[1])
+        own, profile = needs[draw], drawn[draw, sweep]
+        for at, item in enumerate(items):
+            table[row, at] = shares[draw, item, _pattern(own, item, profile)[0]]
+    return table.T

@@ -1,0 +1,261 @@
+"""A saved model inside a tutor: one student and one answer at a time."""
+
+import hashlib
+import json
+from collections.abc import Hashable, Iterable, Mapping
+from datetime import datetime
+from math import isfinite
+from numbers import Real
+from os import PathLike
+from typing import Any, Literal, cast
+
+import numpy as np
+import pandas as pd
+
+from skillmine.core import thresholds
+from skillmine.core.arrays import Ints
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Item, Option, Skill
+from skillmine.core.prerequisites import order_of
+from skillmine.core.q_matrix import QMatrix
+from skillmine.core.saved_model import SavedModel
+from skillmine.files.options import Source
+from skillmine.files.prerequisites import with_prerequisites
+from skillmine.files.scale import passes
+from skillmine.models.beliefs import TestScorer
+from skillmine.models.examiner import Examiner
+from skillmine.models.registry import load_scorer
+from skillmine.models.tracing.tracer import Tracer
+from skillmine.result import Result
+from skillmine.tasks.shared.saved import saved_model_of
+
+_STATE_FORMAT = 1
+
+Time = float | datetime | None
+
+
+def load(model: str | PathLike[str] | Result, *, prerequisites: Source | None = None) -> "Model":
+    """Open a saved model, to follow students one answer at a time.
+
+    Parameters
+    ----------
+    model
+        A model.json, the folder that holds it, or a result of `review`, `discover`, `check`,
+        `fit` or `learn`.
+    prerequisites
+        Pairs of skills (before, after), or a file of them, for practice to follow in place of the
+        model's own. They change no figure.
+    """
+    return Model(saved_model_of(model)[0], prerequisites)
+
+
+class Model:
+    """A saved model. Items and skills go by name, and a number stands for its digits."""
+
+    def __init__(self, saved: SavedModel, prerequisites: Source | None = None) -> None:
+        scorer, attempt = load_scorer(saved), saved.reading.get("attempt", "first")
+        self._engine = (
+            scorer if isinstance(scorer, Tracer) else Examiner(cast(TestScorer, scorer), attempt)
+        )
+        self._pass_mark = saved.reading.get("pass_mark")
+        self._skills = pd.Index(saved.skills, dtype=str, name="skill")
+        self._items = list(saved.items)
+        self._places = {item: at for at, item in enumerate(saved.items)}
+        links = saved.prerequisites
+        if prerequisites is not None:
+            q = with_prerequisites(QMatrix(cells=pd.DataFrame(columns=self._skills)), prerequisites)
+            links = tuple(tuple(map(saved.skills.index, pair)) for pair in q.prerequisites)  # type: ignore[misc]
+        self._order = order_of(links, len(saved.skills))
+        # Renaming skills makes no other model.
+        content = json.dumps(
+            [saved.items, dict(saved.parameters)],
+            default=lambda value: np.asarray(value).tolist(),
+            sort_keys=True,
+        )
+        self._digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def __repr__(self) -> str:
+        return f"<skillmine model: {len(self._skills)} skills, {len(self._items)} items>"
+
+    @property
+    def skills(self) -> list[str]:
+        return list(self._skills)
+
+    @property
+    def items(self) -> list[str]:
+        return list(self._items)
+
+    def student(self, state: Mapping[str, Any] | None = None) -> "Student":
+        """Start a student who has answered nothing, or go on from an earlier `Student.state()`."""
+        return Student(self, state)
+
+    def add_item(self, item: Hashable, skills: str | Iterable[Hashable]) -> None:
+        """Add an item by the skills that it needs. It is taken to be typical of their items.
+
+        It lasts as long as this object: add it again after `load`, before any state that holds it.
+        """
+        names = _names(skills)
+        if str(item) in self._places:
+            raise InputError("The model already has an item {item!r}.", item=Item(str(item)))
+        if not names or not set(names) <= set(self._skills):
+            raise InputError(
+                "An item needs one or more of the skills {known:20}, not {given}.",
+                known=Skill.each(self._skills),
+                given=repr(names),
+            )
+        self._engine.add_item(self._skills.get_indexer(pd.Index(names)).tolist())
+        self._places[str(item)] = len(self._items)
+        self._items.append(str(item))
+
+    def _positions(self, items: Iterable[Hashable]) -> Ints:
+        try:
+            return np.array([self._places[str(item)] for item in items], dtype=np.int64)
+        except KeyError as error:
+            raise InputError(
+                "The model has no item {item!r}. If it is new, give its skills to add_item.",
+                item=Item(error.args[0]),
+            ) from None
+
+
+class Student:
+    """One student under a model. Bad input raises InputError, and changes nothing.
+
+    Only a model from `learn` on a log with times uses `time`, in seconds since 1970 or as a
+    datetime. Without one, no time has passed since the student's latest answer.
+    """
+
+    def __init__(self, model: Model, state: Mapping[str, Any] | None = None) -> None:
+        self._model = model
+        if state is None:
+            self._memory = model._engine.student()
+            return
+        if not isinstance(state, Mapping) or state.get("format") != _STATE_FORMAT:
+            raise InputError(
+                "This is not a student's state, or is from a newer skillmine. "
+                "Give the dictionary that state() returned."
+            )
+        if state.get("model") != model._digest:
+            raise InputError(
+                "This state is from another model. Give a new student the same answers."
+            )
+        try:
+            by_item = zip(model._positions(state["items"]), state["items"].values(), strict=True)
+            self._memory = model._engine.student({**state, "items": dict(by_item)})
+        except InputError:
+            raise
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+            raise InputError("This student's state is damaged. Restore it from a copy.") from None
+
+    def __repr__(self) -> str:
+        return f"<skillmine student: {len(self._memory.met)} items answered>"
+
+    @property
+    def mastery(self) -> "pd.Series[float]":
+        """The student's figure on each skill, as `score` gives it."""
+        return pd.Series(self._memory.mastery().astype(float), self._model._skills, name="mastery")
+
+    def answer(self, item: Hashable, mark: float, time: Time = None) -> None:
+        """Take in an answer, whose mark is a share of full marks from 0 to 1.
+
+        Under a model from `learn` every attempt counts. Under the others a repeat counts as it did
+        when the model was made, which by default is not at all.
+        """
+        position = int(self._model._positions([item])[0])
+        if not isinstance(mark, Real | np.bool_) or not 0 <= float(mark) <= 1:
+            raise InputError(
+                "A mark must be a share of full marks from 0 to 1, not {mark}.", mark=repr(mark)
+            )
+        share, pass_mark = float(mark), self._model._pass_mark
+        share = share if pass_mark is None else float(passes(share, pass_mark))
+        self._memory.answer(position, share, _seconds(time))
+
+    def predict(self, item: Hashable, time: Time = None) -> float:
+        """Return the chance of success on an item, or its expected share of full marks."""
+        return float(self._memory.predict(self._model._positions([item]), _seconds(time))[0])
+
+    def next_item(
+        self,
+        purpose: Literal["test", "practice"] = "test",
+        *,
+        among: Iterable[Hashable] | None = None,
+        success: float = 0.7,
+        sure: float | None = None,
+        time: Time = None,
+    ) -> str | None:
+        """Choose the next item, or return None when it is time to stop.
+
+        An item comes again only under a model from `learn`, and only if no fresh one would do.
+
+        Parameters
+        ----------
+        purpose
+            'test' takes the item that says most about the student's skills. 'practice' takes one
+            on a skill that is not mastered and whose prerequisites are.
+        among
+            The items to choose from; by default all. Only their skills decide when to stop.
+        success
+            In practice, the chance of success to aim for.
+        sure
+            A test stops once each skill's mastery is at least this or at most 1 less this; by
+            default it goes on while there are items. In practice a skill counts as mastered from
+            here, by default 0.9.
+        """
+        model, memory, time = self._model, self._memory, _seconds(time)
+        _check_choice(purpose, success, sure)
+        items = np.arange(len(model._items)) if among is None else model._positions(_names(among))
+        skills = model._engine.skill_map
+        repeat = np.isin(items, memory.met)
+        allowed = ~repeat | model._engine.uses_every_attempt
+        if purpose == "practice":
+            lacking = memory.mastery(time) < (sure or thresholds.SURE)
+            blocked = lacking & model._order[lacking].any(axis=0)
+            wanted = allowed & (skills.summed(lacking & ~blocked)[items] > 0)
+            # A skill may be practised only in items that also need a later one.
+            too_early = skills.summed(blocked)[items]
+            wanted &= too_early == too_early[wanted].min(initial=np.inf)
+        else:
+            doubtful = abs(memory.mastery(time) - 0.5) < (sure or np.inf) - 0.5
+            wanted = allowed & (sure is None or (skills.summed(doubtful)[items] > 0)[allowed].any())
+        items = items[wanted & ~repeat] if (wanted & ~repeat).any() else items[wanted]
+        if not len(items):
+            return None
+        if purpose == "practice":
+            return model._items[items[abs(memory.predict(items, time) - success).argmin()]]
+        return model._items[items[memory.information(items, time).argmax()]]
+
+    def state(self) -> dict[str, Any]:
+        """Return all that is known of the student as plain JSON data, for `Model.student`."""
+        state = self._memory.state()
+        items = {self._model._items[int(at)]: each for at, each in state["items"].items()}
+        return {"format": _STATE_FORMAT, "model": self._model._digest, **state, "items": items}
+
+
+def _check_choice(purpose: str, success: float, sure: float | None) -> None:
+    if purpose not in ("test", "practice"):
+        raise InputError(
+            "The purpose must be 'test' or 'practice', not {purpose}. Items go in {among}.",
+            purpose=repr(purpose),
+            among=Option("among"),
+        )
+    for name, value, low in (("success", success, 0), ("sure", 0.9 if sure is None else sure, 0.5)):
+        if not isinstance(value, Real) or not low < float(value) < 1:
+            raise InputError(
+                "{cure} must lie between {low} and 1, not {value}.",
+                cure=Option(name),
+                low=low,
+                value=repr(value),
+            )
+
+
+def _names(given: Any) -> list[str]:
+    return [str(given)] if np.isscalar(given) else list(map(str, given))
+
+
+def _seconds(time: Time) -> float | None:
+    if time is None or time is pd.NaT:
+        return None
+    if isinstance(time, datetime | np.datetime64):
+        return pd.Timestamp(time).timestamp()  # with no zone it is UTC, as in a log
+    if not isinstance(time, Real) or not isfinite(time):
+        raise InputError("A time must be a datetime or seconds, not {time}.", time=repr(time))
+    return float(time)
