@@ -21,6 +21,15 @@ def files(tmp_path_factory):
     chosen = marks[:28].map({0: "B", 1: "A"}.get)
     chosen.to_csv(folder / "choices.csv")
 
+    # Google Forms has marked the last question against the wrong key.
+    export = {"Timestamp": "2026/03/02 10:10:00 AM GMT+1", "Total score": ""}
+    for item, wording in zip(ITEMS, [*ITEMS[:9], 'Is \\\\ "odd"?'], strict=True):
+        key = "A" if wording == item else "B"
+        export[wording] = chosen[item]
+        export[f"{wording} [Score]"] = (chosen[item] == key).map("{:d}.00 / 1".format)
+        export[f"{wording} [Feedback]"] = ""
+    pd.DataFrame(export).to_csv(folder / "forms.csv", index=False)
+
     topics = pd.DataFrame({"Question": ITEMS, "Topic": ["algebra"] * 5 + ["geometry"] * 5})
     topics.to_csv(folder / "list.csv", index=False)
     topics.assign(Topic=["algebra"] * 6 + ["geometry"] * 4).to_csv(folder / "off.csv", index=False)

@@ -13,7 +13,8 @@ from skillmine.core import progress
 from skillmine.core.notes import Command, Option
 from skillmine.files.options import OPTIONS
 from skillmine.web.app import create_app
-from skillmine.web.fields import TASKS
+from skillmine.web.choices import Choices
+from skillmine.web.fields import TASKS, cell
 from skillmine.web.voice import PageVoice, plain_step
 from skillmine.web.workspaces import Workspaces
 
@@ -143,7 +144,7 @@ def test_the_suggested_analysis_follows_the_topics_until_one_is_chosen(client, u
         page = client.post(place, data={"partial": "", **form}, follow_redirects=True).text
         return re.search(r'name="task" value="(\w+)" checked', page)[1]
 
-    assert checked(task="discover", **{"topics:Q1": "sums"}) == "fit"
+    assert checked(task="discover", **{cell("topics", "Q1"): "sums"}) == "fit"
     assert checked(task="count") == "count"
     assert checked(undo="tags") == "count"
 
@@ -152,7 +153,7 @@ def test_a_workbooks_other_sheets_give_the_topics_and_the_key(client, upload):
     page = text(client.get(upload("book.xlsx")))
     assert "2 topics from the sheet 'Sheet2'" in page
     assert "1 question with no topic: Q10" in page
-    assert 'name="key:Q3" value="A"' in page
+    assert f'name="{cell("key", "Q3")}" value="A"' in page
     assert "set aside" not in page
 
 
@@ -161,6 +162,21 @@ def test_topics_that_do_not_fit_are_refused_before_any_analysis(client, upload):
     assert "photo.heic: This is a picture" in client.get(place).text
     client.post(place, data={"task": "review", "analyse": ""})
     assert client.get(f"{place}status").status_code == 404
+
+
+def test_another_file_keeps_the_roles_given_by_heading_but_not_by_place(client, upload, files):
+    place = upload("quiz.csv")
+    roles = {cell("role", name): "ignored" for name in ("Q2", "row 3")}
+    assert "27 students, 9 items" in client.post(place, data=roles, follow_redirects=True).text
+    other = {"answers": (BytesIO((files / "year.csv").read_bytes()), "year.csv")}
+    assert "200 students, 9 items" in client.post(place, data=other, follow_redirects=True).text
+
+
+@pytest.mark.parametrize("typed", ["70", "70 %", "0,7"])
+def test_a_standard_is_read_as_it_was_meant(typed):
+    assert Choices(settings={"standard": typed}).options("review") == {"standard": 0.7}
+    with pytest.raises(skillmine.InputError, match="percentage above 0 and under 100, not '150'"):
+        Choices(settings={"standard": "150"}).options("review")
 
 
 def test_the_released_forms_and_routes_still_work(client, upload, scratch):

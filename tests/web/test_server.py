@@ -9,7 +9,7 @@ import pytest
 
 # A first analysis compiles the kernels.
 PATIENCE = 300_000
-COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|skillmine (discover|check|fit|review|learn)(?!,)")
+COMMAND_LINE = re.compile(r"(?<![\w-])--[a-z]|skillmine (discover|check|fit|review|learn)")
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_a_teacher_types_her_key_and_topics_and_corrects_a_role(page, upload):
     page.get_by_label("Right answer to Q1", exact=True).focus()
     page.keyboard.type("A\n" * 9 + "B")
     assert "28 students, 10 items" in press(page, "Apply the right answers")
-    assert page.locator(".sheet td", has_text="Ann").inner_text() == "</script><b>Ann"
+    assert page.locator(".uploaded td", has_text="Ann").inner_text() == "</script><b>Ann"
 
     page.get_by_label("Right answer to Q10").fill("A")
     page.get_by_label("Topics of Q1", exact=True).focus()
@@ -113,6 +113,16 @@ def test_a_teacher_types_her_key_and_topics_and_corrects_a_role(page, upload):
     assert "55%" in analyse(page)
     assert table(page, "q.csv").sum().to_dict() == {"<b>sums": 5, "shapes": 5}
     assert table(page, "items.csv").loc["Q10", "discrimination"] > 0
+
+
+def test_a_key_that_the_platform_got_wrong_is_corrected_on_the_page(page, upload, files):
+    upload("forms.csv")
+    analyse(page)
+    assert "The answers point to A" in press(page, "Correct the key", "link")
+    page.get_by_label("Right answer to Is").fill("a")
+    assert "Marked again by your key" in analyse(page)
+    truth = pd.read_csv(files / "quiz.csv").filter(like="Q").mean()
+    assert list(table(page, "items.csv")["success_rate"]) == pytest.approx(list(truth), abs=1e-3)
 
 
 def test_analyses_keep_their_addresses_choices_and_names_until_deleted(page, upload, address):

@@ -25,7 +25,7 @@ def create_app(workspaces: Workspaces) -> Flask:
     app = Flask(__name__)
     app.config.update(
         MAX_CONTENT_LENGTH=MOST_UPLOAD_BYTES,
-        # A form has a field for each column and question, named after it.
+        # A form has a field for each column and question.
         MAX_FORM_PARTS=20_000,
         MAX_FORM_MEMORY_SIZE=8 << 20,
         WORKSPACES=workspaces,

@@ -1,5 +1,6 @@
 """All that a person has said about one upload, and the options that it stands for."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from skillmine.web.fields import COLUMN_SETTINGS, SETTINGS
 from skillmine.web.uploads import Upload
 
 _KEPT = (*SETTINGS, *COLUMN_SETTINGS, "task", "topics_from")
+_PLACE = re.compile(r"row \d+|column [A-Z]+")
 
 
 @dataclass(eq=False)
@@ -22,6 +24,7 @@ class Choices:
     roles: dict[str, str] = field(default_factory=dict)  # column or row -> its corrected role
     key: dict[str, str] = field(default_factory=dict)  # item -> right answer; all, once one changes
     key_marks: dict[str, float] = field(default_factory=dict)  # the full marks that go with it
+    regraded: dict[str, str] = field(default_factory=dict)  # item -> right answer, in a marked file
     tags: dict[str, str] = field(default_factory=dict)  # item -> its topics, where they were typed
     repaired: pd.DataFrame | None = None  # the topics, with the repairs that were accepted
 
@@ -49,6 +52,8 @@ class Choices:
             self.files.pop(role, None)
         if role == "answers":
             self.settings.pop("sheet", None)
+            # In another file, the same place may hold another student or question.
+            self.roles = {n: role for n, role in self.roles.items() if not _PLACE.fullmatch(n)}
             self.files = {name: file for name, file in self.files.items() if not file.is_sheet}
         elif role == "key":
             self.key = {}
@@ -73,7 +78,7 @@ class Choices:
                 try:
                     options[name] = SETTINGS[name].convert(text)
                 except ValueError:
-                    template = "{cure} takes a number, not {text!r}."
+                    template = "{cure} takes " + SETTINGS[name].takes + ", not {text!r}."
                     raise InputError(template, cure=Option(name), text=text) from None
         return options
 
@@ -81,9 +86,9 @@ class Choices:
         """Say what an analysis is given besides the answers and the topics."""
         for name in self.options(task):
             if name in SETTINGS:
-                (label, _, words, *_), text = SETTINGS[name], self.settings[name]
-                yield f"{label}: {(words or {}).get(text, text)}"
-        if self.key or self.roles:
+                setting, text = SETTINGS[name], self.settings[name]
+                yield f"{setting.label}: {(setting.options or {}).get(text, text)}"
+        if self.key or self.regraded or self.roles:
             yield "With your corrections"
         if self.anonymous:
             yield "Names left out"

@@ -1,6 +1,7 @@
 """What the page calls each file, setting, role and analysis."""
 
 from collections.abc import Callable, Mapping
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from skillmine.core.rules import NAMED_RULES
@@ -13,6 +14,7 @@ class Field(NamedTuple):
     hint: str = ""
     options: Mapping[str, str] | None = None  # value -> words; "" is the default
     convert: Callable[[str], Any] = str
+    takes: str = "a number"  # said when `convert` refuses
     tasks: tuple[str, ...] = ()  # the analyses that take it; none for a setting of the reading
 
 
@@ -22,8 +24,21 @@ class Task(NamedTuple):
     work: str  # what it is doing, when it says nothing plainer
 
 
-def _percent(text: str) -> float:
-    return number(text.removesuffix("%")) / 100
+def cell(kind: str, name: str) -> str:
+    """Name the field of a row or column. A form would garble backslashes in its own name."""
+    return f"{kind}:{sha256(name.encode()).hexdigest()[:16]}"
+
+
+def _share(text: str) -> float:
+    """Read 70, 70% and 0.7 alike."""
+    value = number(text.removesuffix("%").strip())
+    if not 0 < value < 100:
+        raise ValueError(text)
+    return value if value < 1 else value / 100
+
+
+def _count(label: str, hint: str, task: str) -> Field:
+    return Field(label, hint, convert=int, takes="a whole number", tasks=(task,))
 
 
 FILES = {
@@ -56,7 +71,8 @@ SETTINGS = {
     "standard": Field(
         "Standard to reach",
         "The percentage of a topic's marks; 70 if left empty",
-        convert=_percent,
+        convert=_share,
+        takes="a percentage above 0 and under 100",
         tasks=("review",),
     ),
     "group": Field(
@@ -64,12 +80,8 @@ SETTINGS = {
         "Also tests whether each question is fair to them",
         tasks=("review", "fit"),
     ),
-    "skills": Field(
-        "Number of skills to find",
-        "Leave it empty to let the answers decide",
-        convert=int,
-        tasks=("discover",),
-    ),
+    "skills": _count("Number of skills to find", "If empty, the answers decide", "discover"),
+    "expert": _count("Number of skills you expect", "If given, it is tested too", "count"),
     "prerequisites": Field(
         "Skills that come before others",
         options={"": "assume none", "auto": "look for them"},
@@ -80,8 +92,8 @@ SETTINGS = {
         options={"": "let the answers decide"} | {name: name.upper() for name in NAMED_RULES},
         tasks=("fit",),
     ),
-    "starts": Field("Number of starts", "More take longer", convert=int, tasks=("fit",)),
-    "folds": Field("Number of folds", "For the cross-validation", convert=int, tasks=("learn",)),
+    "starts": _count("Number of starts", "More take longer", "fit"),
+    "folds": _count("Number of folds", "For the cross-validation", "learn"),
 }
 FOR_SPECIALISTS = ("prerequisites", "rule", "starts", "folds")
 # Forms may send these, which on the page are roles in the table.

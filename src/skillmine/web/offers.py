@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import skillmine
 from skillmine.core.errors import InputError
-from skillmine.core.notes import Option
 from skillmine.core.thresholds import FEWEST_STUDENTS
+from skillmine.files.answers import read_responses
 from skillmine.models.sampling.rows import MOST_SKILLS
 from skillmine.result import Result
 from skillmine.web.choices import Choices
 from skillmine.web.fields import TASKS
 from skillmine.web.preview import Preview
-from skillmine.web.topics import Topics
+from skillmine.web.regrading import regraded
 
 _MORE_THAN_CLASSES = 200  # students; with fewer, a review says more than a model of mastery
 _LONGEST_TEST = 200  # items; a log with fewer may be a test that students could retake
@@ -62,20 +62,25 @@ def offer(preview: Preview) -> Offer | None:
     )
 
 
-def call(task: str, choices: Choices, topics: Topics, jobs: int | None) -> Callable[[], Result]:
+def call(task: str, choices: Choices, preview: Preview, jobs: int | None) -> Callable[[], Result]:
     """Return an analysis, ready to run."""
     if task not in TASKS:
         raise InputError("Choose what you want to know.")
-    options = choices.options(task)
+    options, topics = choices.options(task), preview.topics
     if task in _TOPICS_KEYWORD:
         if topics.fault:
             raise InputError(topics.fault)
         if topics.source is None and task in ("fit", "check"):
-            raise InputError("That needs {cure}.", cure=Option("topics"))
+            raise InputError("That needs your topics. Type them below, or add a file.")
         options[_TOPICS_KEYWORD[task]] = topics.source
     if task == "learn":
         options.pop("attempt", None)
         if topics.chosen.startswith("own:") and not choices.tags:
             # By name, so that it is compared with the log's other maps; unnamed, the best is taken.
             options["q"] = choices.settings.get("topics_from", "").partition("own:")[2] or None
-    return partial(getattr(skillmine, task), choices.files["answers"], jobs=jobs, **options)
+    analyse = partial(getattr(skillmine, task), jobs=jobs, **options)
+    answers, keys = choices.files["answers"], choices.regraded
+    if not (preview.is_marked and keys):
+        return partial(analyse, answers)
+    read = partial(read_responses, answers, group=options.get("group"), **choices.options())
+    return lambda: analyse(regraded(read(), keys))

@@ -16,7 +16,8 @@ from skillmine.files.answers import read_with_record
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 from skillmine.web.choices import Choices
-from skillmine.web.fields import SETTINGS
+from skillmine.web.fields import SETTINGS, cell
+from skillmine.web.regrading import regraded
 from skillmine.web.table import ShownTable
 from skillmine.web.topics import Topics, topics_by_item
 from skillmine.web.uploads import purpose
@@ -65,6 +66,7 @@ class Preview:
     shape: Shape | None = None  # None if the answers could not be read
     questions: tuple[Question, ...] = ()
     keys: Mapping[str, str] = field(default_factory=dict)  # of every item, where they can change
+    is_marked: bool = False  # by the platform, so that a key here overrules single items
     full_marks: Mapping[str, float] = field(default_factory=dict)
     topics: Topics = field(default_factory=Topics)
 
@@ -123,9 +125,8 @@ def preview(choices: Choices) -> Preview:
                 return preview(choices)
     columns = {c.name: c for c in table.columns if c.role in (None, Role.ITEM)} if table else {}
     if needs_key and not keys and record.option("key") is None:
-        if record.from_platform or 2 * sum(bool(c.options) for c in columns.values()) > len(
-            columns
-        ):
+        with_options = sum(bool(column.options) for column in columns.values())
+        if record.from_platform or 2 * with_options > len(columns):
             keys = dict.fromkeys(columns, "")
         else:
             fault = _NO_MARKS
@@ -147,29 +148,37 @@ def take_corrections(choices: Choices, shown: Preview, form: Mapping[str, str]) 
     """Keep the roles, keys and topics in which a form differs from what the page showed."""
 
     def changed(kind: str, before: Mapping[str, str]) -> dict[str, str]:
-        sent = {name: form.get(f"{kind}:{name}", text).strip() for name, text in before.items()}
+        sent = {name: form.get(cell(kind, name), text).strip() for name, text in before.items()}
         return {name: text for name, text in sent.items() if text != before[name]}
 
     roles = changed("role", shown.table.roles() if shown.table else {})
     if form.get("rows") == "students" and shown.table:
         roles[shown.table.columns[0].name] = Role.STUDENT
     choices.roles = {name: role for name, role in (choices.roles | roles).items() if role}
-    if keys := changed("key", shown.keys):
+    keys = changed("key", shown.keys)
+    if shown.is_marked:
+        choices.regraded = {item: key for item, key in (choices.regraded | keys).items() if key}
+    elif keys:
         choices.key, choices.key_marks = {**shown.keys, **keys}, dict(shown.full_marks)
     choices.tags |= changed("topics", {each.name: each.topics for each in shown.questions})
     kind, _, name = form.get("undo", "").partition(":")
     if kind == "role":
         choices.roles.pop(name, None)
-    elif kind in ("key", "tags"):
-        setattr(choices, kind, {})
+    elif kind == "key":
+        choices.key, choices.regraded = {}, {}
+    elif kind == "tags":
+        choices.tags = {}
 
 
 def _of_answers(responses: Responses, record: Reading, choices: Choices, topics: Topics) -> Preview:
     items, shape = responses.items[:MOST_QUESTIONS], _shape(responses, record)
     tags = {} if topics.q is None else topics_by_item(topics.q.loc[items])
-    # A platform's own marks stand, unless its export holds only the answers chosen.
-    rekeyable = record.key is not None or not record.from_platform
-    keys = choices.key | record.register.keys if rekeyable else {}
+    if is_marked := record.from_platform and record.key is None and not shape.is_log:
+        keys = {item: "|".join(responses.key.get(item, ())) for item in responses.options}
+        keys |= {item: key for item, key in choices.regraded.items() if item in keys}
+        responses = regraded(responses, choices.regraded)
+    else:
+        keys = choices.key | record.register.keys
     questions = [
         Question(
             item,
@@ -191,6 +200,7 @@ def _of_answers(responses: Responses, record: Reading, choices: Choices, topics:
         shape=shape,
         questions=tuple(questions),
         keys=keys,
+        is_marked=is_marked,
         full_marks=dict(zip(responses.items, responses.full_marks.tolist(), strict=True)),
         topics=topics,
     )

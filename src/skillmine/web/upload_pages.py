@@ -85,7 +85,7 @@ def upload_page(workspace: Workspace, fault: Note | None) -> str:
 
 def analyse(workspace: Workspace, task: str) -> Response:
     try:
-        call = offers.call(task, workspace.choices, workspace.preview.topics, workspaces().jobs)
+        call = offers.call(task, workspace.choices, workspace.preview, workspaces().jobs)
     except InputError as error:
         workspace.refusal = error.note
         return go("upload.page", workspace, _anchor="top")

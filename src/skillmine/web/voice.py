@@ -7,7 +7,7 @@ from skillmine.files.roles import Role
 from skillmine.web.fields import COLUMN_ROLES, COLUMN_SETTINGS, SETTINGS, TASKS
 
 _FILES = {
-    **dict.fromkeys(("q", "topics", "compare"), "your topics"),
+    **dict.fromkeys(("q", "topics", "compare"), "the topics on the upload's page"),
     "key": "the answer key",
     "items": "a file of question wording",
     "anonymous": "the names left out",
@@ -22,6 +22,7 @@ _INSTALL = re.compile(r"Install it with: pip install \S+")
 # The work announces its steps in a specialist's words. One that is not here goes unspoken.
 _STEPS = {
     "^Reading": "Reading the answers",
+    "Analysing the questions": "Going through the questions",
     "who has mastered|Scoring the students": "Working out where each student stands",
     "one general ability|one ability is enough": "Seeing whether one general ability is enough",
     "number of skills": "Trying different numbers of skills",
@@ -32,6 +33,7 @@ _STEPS = {
     "missing or hidden": "Looking for a topic that is missing",
     "each cell": "Weighing each question's topics",
     "better map": "Looking for questions that belong under another skill",
+    "come before": "Seeing which skills come before which",
     "the groups": "Comparing the groups",
     "standard errors|model fits": "Working out how sure the figures are",
 }

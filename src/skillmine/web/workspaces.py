@@ -39,6 +39,7 @@ class Analysis:
     message: str = "Waiting for an earlier analysis to end"  # the step, and at last the outcome
     fault: Note | None = None
     skills: list[NamedSkill] = field(default_factory=list)
+    likely_keys: dict[str, str] = field(default_factory=dict)  # of the items whose key it doubts
     repairs: Repairs | None = None
     accepted: list[int] | None = None  # of the repairs, once the user has decided
     stop: Event = field(default_factory=Event)
@@ -70,6 +71,11 @@ class Workspace:
     def title(self) -> str:
         answers = self.choices.files.get("answers")
         return answers.name if answers else "The example"
+
+    @property
+    def likely_keys(self) -> dict[str, str]:
+        done = [each for each in list(self.analyses.values()) if each.state == "done"]
+        return done[-1].likely_keys if done else {}
 
     def remove_unused_files(self) -> None:
         """Delete uploads that were replaced, unless an analysis may have yet to read them."""
@@ -156,6 +162,9 @@ class Workspaces:
                 progress.announce("Reading")
                 found = call()
                 analysis.repairs = Repairs.of(found.findings)
+                if found.items is not None and "likely_key" in found.items:
+                    keys = found.items["likely_key"].dropna()
+                    analysis.likely_keys = dict(keys[keys != ""])
                 with workspace.editing:
                     progress.checkpoint()  # nothing is written to a removed workspace
                     analysis.message = "Writing the report"
