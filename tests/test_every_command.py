@@ -26,6 +26,7 @@ RUNS = {
     "learn": lambda: skillmine.learn(LOG, "log/flawed-q.csv"),
     "read": lambda: skillmine.read(TEST),
     "score": lambda: skillmine.score("saved/fit", TEST),
+    "shorten": lambda: skillmine.shorten("saved/fit", 4),
     "simulate": lambda: skillmine.simulate(q=Q, students=20),
     "plan": lambda: skillmine.plan(q=Q, model="pca", students=30, repeats=2),
     "reproduce": lambda: skillmine.reproduce(only="causes", repeats=1),

@@ -1,6 +1,7 @@
 """Find the skills that a test measures, from who answered which question right.
 
-The names in ``__all__`` are the public interface. The subpackages are internal.
+The names in ``__all__`` are the public interface, with ``skillmine.estimator``, which needs
+scikit-learn. The subpackages are internal.
 """
 
 from importlib import import_module
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from skillmine.tasks.reproduce import reproduce
     from skillmine.tasks.review import review
     from skillmine.tasks.score import score
+    from skillmine.tasks.shorten import shorten
     from skillmine.tasks.simulate import simulate
     from skillmine.web.server import serve
 
@@ -42,6 +44,7 @@ __all__ = [
     "review",
     "score",
     "serve",
+    "shorten",
     "simulate",
 ]
 

@@ -16,6 +16,7 @@ from skillmine.core.errors import InputError
 from skillmine.core.findings import Findings, Verdict
 from skillmine.files.csv_output import write_csv
 from skillmine.files.folder import staged
+from skillmine.files.labels import Labels
 from skillmine.files.model_json import model_to_json
 from skillmine.report import curves, grids
 from skillmine.report.advice import next_steps
@@ -42,7 +43,9 @@ class _Worded(Generic[Value]):
         self._name = name
 
     def __get__(self, result: "Result | None", _: type) -> Value:
-        return cast(Value, self if result is None else getattr(result._worded, self._name))
+        if result is None:
+            return cast(Value, self)
+        return cast(Value, getattr(result._labelled, self._name))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +60,7 @@ class Result:
     findings: Findings
     # Read back from a folder, a result has only a sample as `responses`; this has the totals.
     _saved_sample: Sample | None = None
+    _labels: Labels | None = None
 
     command = _Worded[str]()
     model = _Worded[str | None]()
@@ -79,6 +83,10 @@ class Result:
     @cached_property
     def _worded(self) -> Findings:
         return self.findings.with_notes(str)
+
+    @cached_property
+    def _labelled(self) -> Findings:
+        return self._worded.with_tables(self._labels.put_on) if self._labels else self._worded
 
     @cached_property
     def _sample(self) -> Sample | None:
@@ -118,6 +126,13 @@ class Result:
     def rename(self, names: Mapping[str, str]) -> Self:
         """Return a copy with skills renamed, old to new, in its tables, text and saved model."""
         return replace(self, findings=with_skills_renamed(self.findings, names))
+
+    def with_labels(self, students: Any = None, items: Any = None) -> Self:
+        """Return a copy whose tables have your own labels, such as integers, in place of text.
+
+        Give a frame's index and columns, or its columns of ids. Saved files do not change.
+        """
+        return replace(self, _labels=Labels.of(self.findings, students, items))
 
     def save(self, folder: str | PathLike[str], *, anonymous: bool = False) -> None:
         """Write the result's files to `folder`, replacing only those of an earlier run.

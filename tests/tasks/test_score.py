@@ -29,6 +29,41 @@ def test_a_model_of_format_1_scores_as_it_did_when_saved(scorer):
     assert (result.mastery.loc["both"] > 0.8).all() and (result.mastery.loc["neither"] < 0.2).all()
 
 
+@pytest.mark.parametrize("scorer", ["binary", "probit"])
+def test_leaving_out_predicts_each_answer_as_if_it_were_blank(scorer, cures):
+    path = SAVED / f"{scorer}.json"
+    predicted = skillmine.score(path, CLASS, leave_out=True).predicted
+    for item in ITEMS:
+        hidden = skillmine.score(path, CLASS.drop(columns=item)).predicted
+        np.testing.assert_allclose(predicted[item], hidden[item], atol=2e-4)
+    assert "trace" in cures(skillmine.score, SAVED / "afm.json", CLASS, leave_out=True)
+
+
+@pytest.mark.parametrize("index", [[7, 3, 10**12, 5], [1.0, 3.0, 2.0, 4.0], range(4), [3, 2, 1, 0]])
+def test_a_result_takes_the_callers_labels_back(index, tmp_path):
+    frame = CLASS.set_axis(pd.Index(index))
+    plain = skillmine.score(BINARY, frame, trace=True)
+    result = plain.with_labels(frame.index)
+    np.testing.assert_array_equal(frame.join(result.mastery).iloc[:, 6:], plain.mastery)
+    assert list(result.tables["trace"]["student"].unique()) == list(index)
+    result.save(tmp_path)
+    assert pd.read_csv(tmp_path / "mastery.csv", dtype=str)["student"].tolist() == [
+        *plain.mastery.index
+    ]
+    with pytest.raises(skillmine.InputError, match="not the labels"):
+        plain.with_labels(["nobody"])
+
+
+def test_labels_come_from_a_logs_columns_too():
+    log = pd.DataFrame(
+        {"student": [5, 5, 6, 6, 2, 2], "item": [20, 10] * 3, "correct": [1, 0, 1, 1, 0, 0]}
+    )
+    reviewed = skillmine.review(log)
+    result = skillmine.score(reviewed, log).with_labels(log["student"], log["item"])
+    assert result.predicted.loc[6, 20] > result.predicted.loc[2, 10]
+    assert set(reviewed.with_labels(items=log["item"]).items.index) == {10, 20}
+
+
 def test_an_ensemble_takes_mastery_from_its_first_member_and_mixes_the_predictions():
     both = skillmine.score(SAVED.parent / "format-2/ensemble.json", CLASS)
     first, second = (skillmine.score(SAVED / f"{n}.json", CLASS) for n in ("probit", "one_ability"))

@@ -29,6 +29,7 @@ ALWAYS_WRITTEN = {
     "count": f"{_REPORT} comparison.csv",
     "read": "responses.csv items.csv",
     "score": "mastery.csv",
+    "shorten": "q.csv accuracy.csv",
     "simulate": "responses.csv true-q.csv",
     "plan": "plan.csv",
 }

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from scipy.special import log_ndtr
 
 from skillmine.core.arrays import Bools, Floats, Ints
@@ -25,6 +26,13 @@ class Belief(NamedTuple):
     information: Callable[[Ints], Floats]
 
 
+class Cohort(NamedTuple):
+    """Students drawn from a model, who answer every item."""
+
+    mastery: Floats  # student x skill, as it would be were everything known
+    shares: Floats  # student x item
+
+
 class TestScorer(Scorer, Protocol):
     """A scorer under which a student does not change between answers."""
 
@@ -34,6 +42,8 @@ class TestScorer(Scorer, Protocol):
 
     def believe(self, answers: Responses) -> Belief:
         """Agree with `score` on one student, without its cost for each item of the model."""
+
+    def simulate(self, students: int, rng: Generator) -> Cohort: ...
 
     def with_item(self, needs: Bools) -> Self:
         """Add a right-or-wrong item that needs these skills, and is typical of their items."""
@@ -72,6 +82,12 @@ def normal_information(mean: Floats, variance: Floats, covariances: Floats) -> F
     z = mean / np.sqrt(1 + variance)
     gain = np.exp(-(z**2) - log_ndtr(z) - log_ndtr(-z)) / (2 * np.pi * (1 + variance))
     return np.asarray(gain * (covariances**2).sum(axis=-1))
+
+
+def drawn_shares(scale: MarkScale, pass_chances: Floats, rng: Generator) -> Floats:
+    """Draw student x item shares of full marks from (item, step, student) chances."""
+    passed = (rng.random(pass_chances.shape) < pass_chances) & (scale.cuts <= 1)[..., None]
+    return np.take_along_axis(scale.worth, passed.cumprod(axis=1).sum(axis=1), axis=1).T
 
 
 def alike(q: Bools, needs: Bools) -> Bools:

@@ -1,7 +1,9 @@
 """Scoring students under any saved model."""
 
 import numpy as np
+import pandas as pd
 
+from skillmine.core.arrays import Floats
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import Scorer, Scores
@@ -19,6 +21,19 @@ def score_students(scorer: Scorer, responses: Responses, *, predict: bool) -> Sc
     pieces = responses.in_batches(piece_size(len(responses.items), predict=predict))
     tables = zip(*parallel_map(_score_piece, (scorer, predict), pieces), strict=True)
     return Scores._make(None if each[0] is None else np.concatenate(each) for each in tables)
+
+
+def left_out(scorer: Scorer, responses: Responses) -> Floats:
+    """Predict each answer from the same student's others, hiding one of everyone's at a time."""
+    turns = pd.Series(responses.student).groupby(responses.student).cumcount().to_numpy()
+    chances = np.empty(len(turns))
+    for turn in range(turns.max(initial=-1) + 1):
+        hidden = turns == turn
+        rest = responses.of_answers(~hidden).of_students(responses.student[hidden])
+        predicted = score_students(scorer, rest, predict=True).predicted
+        assert predicted is not None
+        chances[hidden] = predicted[np.arange(len(predicted)), responses.item[hidden]]
+    return chances
 
 
 def _score_piece(shared: tuple[Scorer, bool], responses: Responses) -> Scores:

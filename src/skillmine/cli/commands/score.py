@@ -23,6 +23,11 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="write trace.csv: the prediction before each answer, and the mastery after it",
     )
+    parser.add_argument(
+        "--leave-out",
+        action="store_true",
+        help="in predicted.csv, predict each answer from the student's other answers alone",
+    )
     add_output(parser)
     add_reading(parser)
     add_computing(parser)
@@ -31,10 +36,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = computing(args) | reading(args)
     del options["seed"]  # accepted, as by every command that computes, but no score depends on it
-    if args.trace and args.out is None:
+    if (args.trace or args.leave_out) and args.out is None:
         raise skillmine.InputError(
-            "The trace is a file. Give {cure}.", cure=Option("out", "FOLDER")
+            "The predictions go in a file. Give {cure}.", cure=Option("out", "FOLDER")
         )
     options |= {"predict": args.predict and args.out is not None, "out": args.out}
-    options["trace"] = args.trace
+    options |= {"trace": args.trace, "leave_out": args.leave_out}
     run_task(lambda: skillmine.score(args.model, args.file, **options), args, saves_itself=True)

@@ -100,12 +100,12 @@ def sample(draws: Draws, item: Ints, level: Ints, stream: Ints, sweeps: int) -> 
 
 
 @kernel
-def expected_shares(needs: Ints, shares: Floats, drawn: Ints, items: Ints) -> Floats:
-    """Read (draw, item, pattern) `shares` at (draw, sweep) profiles, as item x (draw, sweep)."""
+def rates_at(needs: Ints, rates: Floats, drawn: Ints, items: Ints) -> Floats:
+    """Read (draw, item, pattern) `rates` at (draw, sweep) profiles, as item x (draw, sweep)."""
     table = np.empty((drawn.size, len(items)), np.float32)
     for row in range(drawn.size):
         draw, sweep = divmod(row, drawn.shape[1])
         own, profile = needs[draw], drawn[draw, sweep]
         for at, item in enumerate(items):
-            table[row, at] = shares[draw, item, _pattern(own, item, profile)[0]]
+            table[row, at] = rates[draw, item, _pattern(own, item, profile)[0]]
     return table.T

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
@@ -13,7 +14,14 @@ from skillmine.core.marks import MOST_LEVELS, MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, alike, over_points, with_plain_item
+from skillmine.models.beliefs import (
+    Belief,
+    Cohort,
+    alike,
+    drawn_shares,
+    over_points,
+    with_plain_item,
+)
 from skillmine.models.binary import kernels, one_student
 from skillmine.models.binary.chain import NO_MASTERY
 from skillmine.models.binary.profiles import Profiles
@@ -22,6 +30,7 @@ from skillmine.models.sampling.chain import UNSCORED
 from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_ROW, to_cells, to_masks
 
 _FEWEST_PROFILES = 300  # to choose an item by
+_APART = 10  # sweeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +81,25 @@ class BinaryScorer:
             return over_points(
                 mastery,
                 np.full(drawn.size, 1 / drawn.size),
-                (drawn[..., None] >> self.order[:, None] & 1).reshape(drawn.size, -1),
-                lambda items: one_student.expected_shares(self.needs, self._shares, drawn, items),
+                self._held(drawn),
+                lambda items: one_student.rates_at(self.needs, self._shares, drawn, items),
             )
 
         enough = _FEWEST_PROFILES // len(self.order) + 1
         return after(self._sweeps)._replace(information=lambda at: after(enough).information(at))
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        """Students are far-apart steps of the chain of one who has answered nothing."""
+        draws, stream = len(self.order), rng.integers(2**64, size=1, dtype=np.uint64)
+        nothing, sweeps = (np.empty(0, np.int32), np.empty(0, np.uint8)), -(-students // draws)
+        drawn = one_student.sample(self._draws, *nothing, stream, sweeps * _APART)[1][:, ::_APART]
+        steps = np.moveaxis(self.rates, 2, 0).astype(np.float32, order="C")
+        chances = [
+            one_student.rates_at(self.needs, each, drawn, np.arange(len(self.q))) for each in steps
+        ]
+        shares = drawn_shares(self.scale, np.stack(chances, axis=1), rng)
+        kept = rng.permutation(drawn.size)[:students]
+        return Cohort(self._held(drawn)[kept], shares[kept])
 
     @cached_property
     def q(self) -> Bools:
@@ -96,6 +118,10 @@ class BinaryScorer:
         rates[:, -1] = shares[..., 0].mean()
         rates[:, -1, :, (1 << size) - 1] = np.take_along_axis(shares, full, 2).mean()
         return replace(self, scale=with_plain_item(self.scale), needs=lists, rates=rates)
+
+    def _held(self, drawn: Ints) -> Floats:
+        """Turn (draw, sweep) profiles into rows over the model's skills."""
+        return 1.0 * (drawn[..., None] >> self.order[:, None] & 1).reshape(drawn.size, -1)
 
     @cached_property
     def rows(self) -> Ints:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from skillmine.core.arrays import Bools, Floats
 from skillmine.core.marks import MarkScale
@@ -13,7 +14,14 @@ from skillmine.core.responses import Responses
 from skillmine.core.rules import Rule
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, alike, over_points, with_plain_item
+from skillmine.models.beliefs import (
+    Belief,
+    Cohort,
+    alike,
+    drawn_shares,
+    over_points,
+    with_plain_item,
+)
 from skillmine.models.diagnosis.estimation import Estimate
 from skillmine.models.diagnosis.patterns import Patterns
 from skillmine.models.diagnosis.rules import Layout, group_of_subset
@@ -82,6 +90,14 @@ class Diagnosis:
         belief, held = np.exp(log_belief - log_belief.max()), self.layout.profiles
         belief /= belief.sum()
         return over_points((belief @ held).clip(0, 1), belief, held, self._shares.__getitem__)
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        drawn = rng.choice(
+            len(self.proportions), students, p=self.proportions / self.proportions.sum()
+        )
+        chances = np.zeros((*self.scale.cuts.shape, students))
+        chances[self.scale.cuts <= 1] = self.chance[:, drawn]
+        return Cohort(1.0 * self.layout.profiles[drawn], drawn_shares(self.scale, chances, rng))
 
     @property
     def q(self) -> Bools:

@@ -10,13 +10,14 @@ from functools import cache, partial
 from typing import Any, Self, cast
 
 import numpy as np
+from numpy.random import Generator
 
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.errors import InputError
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, TestScorer, alike
+from skillmine.models.beliefs import Belief, Cohort, TestScorer, alike
 from skillmine.models.registry import load_scorer
 
 _MOST_MEMBERS, _MOST_SKILLS = 20, 100
@@ -75,6 +76,10 @@ class EnsembleScorer:
             partial(by_part, predict),
             partial(by_part, lambda part, items: of(0, part).information(items)),
         )
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        mastery, shares = self.members[0].simulate(students, rng)
+        return Cohort(mastery[:, self.skill_source], shares)
 
     @property
     def q(self) -> Bools:

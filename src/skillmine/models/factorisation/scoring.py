@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import ndtr
 
 from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.errors import InputError
+from skillmine.core.notes import Option
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, alike
+from skillmine.models.beliefs import Belief, Cohort, alike
 from skillmine.models.factorisation import projection, states
 
 NMF_MODELS = ("nmf", "nmf-conjunctive")
@@ -63,6 +66,13 @@ class FactorScorer:
             return chance * (1 - chance) * (q[items] @ doubt) / q[items].sum(axis=1).clip(1)
 
         return Belief(mastery[0], predicted[0].__getitem__, information)
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        raise InputError(
+            "A model of '{model}' does not say how students vary. Make one without {cure}.",
+            model=self.model,
+            cure=Option("model"),
+        )
 
     @property
     def q(self) -> Bools:

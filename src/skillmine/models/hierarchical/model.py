@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import ndtr
 
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import Scores
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, alike, normal_information
+from skillmine.models.beliefs import Belief, Cohort, alike, normal_information
 from skillmine.models.hierarchical.design import Design
 from skillmine.models.hierarchical.posterior import Answers, Posterior, Sums, posterior_of
 
@@ -117,6 +118,13 @@ class Model:
             predict,
             lambda items: self.trials[items] * normal_information(*margins(items)),
         )
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        effects = rng.normal(0, self.spreads, (students, len(self.spreads)))
+        levels = (effects @ self.design.levels.weights.T)[:, self.design.blend]
+        (topics, curves), trials = self.topics, self.trials.round().astype(int)
+        marks = rng.binomial(trials, ndtr(self.easiness[0] + self.slope * levels))
+        return Cohort(curves.at(effects @ topics.weights.T), marks / trials)
 
     @property
     def q(self) -> Bools:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import softmax
 
 from skillmine.core.arrays import Bools, Floats
@@ -12,7 +13,7 @@ from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, over_points, with_plain_item
+from skillmine.models.beliefs import Belief, Cohort, drawn_shares, over_points, with_plain_item
 from skillmine.models.sampling.answers import Answers
 
 
@@ -45,6 +46,11 @@ class OneAbilityScorer:
         evidence = self._log_levels[answers.item, self.scale.levels(answers)].sum(axis=0)
         belief, level = softmax(evidence - 0.5 * self.ability**2), self.ability[:, None]
         return over_points(belief @ (level > 0), belief, level, self._shares.__getitem__)
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        drawn = rng.choice(len(self.ability), students, p=softmax(-0.5 * self.ability**2))
+        shares = drawn_shares(self.scale, self.pass_chances[..., drawn], rng)
+        return Cohort(1.0 * (self.ability[drawn, None] > 0), shares)
 
     @property
     def q(self) -> Bools:

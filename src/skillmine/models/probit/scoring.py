@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
@@ -13,7 +14,14 @@ from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
 from skillmine.core.saved_model import SavedModel, Scores, damaged
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import Belief, alike, normal_information, with_plain_item
+from skillmine.models.beliefs import (
+    Belief,
+    Cohort,
+    alike,
+    drawn_shares,
+    normal_information,
+    with_plain_item,
+)
 from skillmine.models.probit.students import ProbitDraw, Students
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import MOST_SKILLS
@@ -71,6 +79,12 @@ class ProbitScorer:
 
         mean, variance = moments(self.readout)
         return Belief(ndtr(mean / np.sqrt(variance + 1e-12)).mean(axis=0), predict, information)
+
+    def simulate(self, students: int, rng: Generator) -> Cohort:
+        draw = ProbitDraw.mean([*map(ProbitDraw, self.intercepts, self.loadings, self.covariance)])
+        levels = rng.multivariate_normal(np.zeros(len(draw.covariance)), draw.covariance, students)
+        chances = ndtr(draw.intercepts[..., None] + (draw.loadings @ levels.T)[:, None])
+        return Cohort(1.0 * (levels @ self.readout.T > 0), drawn_shares(self.scale, chances, rng))
 
     @property
     def q(self) -> Bools:

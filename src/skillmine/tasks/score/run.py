@@ -23,7 +23,7 @@ from skillmine.files.folder import require_folder, staged
 from skillmine.files.model_items import ItemMatch
 from skillmine.files.options import ReadOptions, Source
 from skillmine.models.registry import load_scorer
-from skillmine.models.scorers import piece_size, score_students
+from skillmine.models.scorers import left_out, piece_size, score_students
 from skillmine.result import Result
 from skillmine.tasks.score.trace import (
     set_aside,
@@ -33,16 +33,9 @@ from skillmine.tasks.score.trace import (
     written_chances,
 )
 from skillmine.tasks.shared.explained import student_tables
-from skillmine.tasks.shared.saved import saved_model_of
+from skillmine.tasks.shared.saved import cautions, saved_model_of
 
 _SHOWN_SKILLS = 25
-_CAUTIONS = {
-    "no-structure": "The model found no link between answers, so it gives no ground for ranking "
-    "students.",
-    "one-ability": "One general ability explained the model's answers as well as separate skills "
-    "did, so differences between a student's skills mean little.",
-    "weak": "Much was in doubt when the model was made, so treat these figures as leads.",
-}
 _NO_TIMES = Note(
     "no-times",
     "The model allows for forgetting, but these answers have no times. They are scored as if no "
@@ -56,6 +49,7 @@ def score(
     *,
     predict: bool = True,
     trace: bool = False,
+    leave_out: bool = False,
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
     scheduler: Scheduler = None,
@@ -75,6 +69,9 @@ def score(
     trace
         Whether to make the table 'trace'. It has a row for each answer, in the order of `data`,
         with the prediction from that student's earlier answers and the mastery after it.
+    leave_out
+        Whether `predicted`, for an item that a student answered, rests on their other answers
+        alone. It takes about as many times longer as a student has answers.
     out
         A folder. The tables are written there as they are made, and are left out of the result,
         so that the answers need not fit in memory.
@@ -98,13 +95,20 @@ def score(
             learn=Command("learn"),
             cures=[Option("attempt", each) for each in ("first", "last", "best")],
         )
+    if leave_out and (scorer.uses_every_attempt or not predict):
+        raise InputError(
+            "{given} is for the predictions of a model of a test. For the chance of each answer "
+            "from those before it, give {cure}.",
+            given=Option("leave_out"),
+            cure=Option("trace"),
+        )
     if out is not None:
         require_folder(Path(out), "score")
     # A trace has a row for every attempt, and only then sets aside those that do not count.
     attempt = str(reading.get("attempt") or saved.reading.get("attempt", "first"))
     if trace and attempt in ("first", "last", "best") and not scorer.uses_every_attempt:
         reading["attempt"] = "all"
-    scoring = _Scoring(saved, scorer, predict, attempt if trace else None, sources)
+    scoring = _Scoring(saved, scorer, predict, leave_out, attempt if trace else None, sources)
     with workers(jobs, scheduler):
         batches = scoring.batches(read_in_parts(data, like=saved, positions=trace, **reading))
         if out is None:
@@ -136,12 +140,13 @@ class _Scoring:
         saved: SavedModel,
         scorer: Scorer,
         predict: bool,
+        leave_out: bool,
         trace: str | None,
         sources: list[Path],
     ):
         """`trace` says which attempts count in a trace, and is None for no trace."""
         self.saved, self.scorer, self.sources = saved, scorer, sources
-        self.predict, self.trace = predict, trace
+        self.predict, self.leave_out, self.trace = predict, leave_out, trace
         self.students = self.answers = 0
         self.total = np.zeros(len(saved.skills))
 
@@ -169,6 +174,8 @@ class _Scoring:
         skills = pd.Index(self.saved.skills, dtype=str)
         tables |= student_tables(scores, batch, skills)
         if scores.predicted is not None:
+            if self.leave_out:
+                scores.predicted[batch.student, batch.item] = left_out(self.scorer, batch)
             chances = written_chances(scores.predicted)
             tables["predicted"] = pd.DataFrame(chances, batch.students, batch.items)
         return tables
@@ -176,7 +183,7 @@ class _Scoring:
     def findings(self) -> Findings:
         saved = self.saved
         means = pd.DataFrame({"skill": saved.skills, "mean": (self.total / self.students).round(2)})
-        caution = [Note(each, _CAUTIONS[each]) for each in _CAUTIONS if each == saved.verdict]
+        caution = cautions(saved)
         timed = isinstance(self.scorer, PracticeScorer) and self.scorer.uses_time
         caution += [_NO_TIMES] * (timed and self.last.time is None)
         lines = [Note("scale", "A student's figure is {scale}.", scale=self.scorer.mastery_scale)]

@@ -4,10 +4,18 @@ from os import PathLike
 from pathlib import Path
 
 from skillmine.core.errors import InputError
-from skillmine.core.notes import Command
+from skillmine.core.notes import Command, Note
 from skillmine.core.saved_model import SavedModel
 from skillmine.files.model_json import read_model
 from skillmine.result import Result
+
+_CAUTIONS = {
+    "no-structure": "The model found no link between answers, so it gives no ground for ranking "
+    "students.",
+    "one-ability": "One general ability explained the model's answers as well as separate skills "
+    "did, so differences between a student's skills mean little.",
+    "weak": "Much was in doubt when the model was made, so treat these figures as leads.",
+}
 
 
 def saved_model_of(model: str | PathLike[str] | Result) -> tuple[SavedModel, list[Path]]:
@@ -20,3 +28,7 @@ def saved_model_of(model: str | PathLike[str] | Result) -> tuple[SavedModel, lis
             commands=map(Command, ("review", "discover", "check", "fit", "learn")),
         )
     return model.findings.saved_model, []
+
+
+def cautions(saved: SavedModel) -> list[Note]:
+    return [Note(each, _CAUTIONS[each]) for each in _CAUTIONS if each == saved.verdict]

@@ -1,0 +1,100 @@
+"""skillmine as a scikit-learn estimator. Importing this needs scikit-learn 1.6 or later."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skillmine.core.arrays import Floats
+from skillmine.core.errors import InputError
+from skillmine.core.responses import Responses
+from skillmine.files.table import tidy
+from skillmine.tasks.discover import discover
+from skillmine.tasks.fit import fit
+from skillmine.tasks.score import score
+
+__all__ = ["SkillEstimator"]
+
+
+class SkillEstimator(TransformerMixin, BaseEstimator):
+    """`discover`, or with `q` then `fit`, for pipelines and cross-validation over students.
+
+    `X` is student x item: shares of full marks from 0 to 1, and NaN where unanswered.
+
+    Parameters
+    ----------
+    skills
+        As in `discover`.
+    q, rule
+        As in `fit`.
+    model, seed, jobs
+        As in both. By default `model` is each one's own default.
+
+    Attributes
+    ----------
+    result_
+        The `Result` on the students that it was fitted to.
+    """
+
+    def __init__(
+        self,
+        skills: int | None = None,
+        *,
+        q: Any = None,
+        rule: str = "auto",
+        model: str | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+    ) -> None:
+        self.skills, self.q, self.rule, self.model = skills, q, rule, model
+        self.seed, self.jobs = seed, jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.rule != "auto" if self.q is None else self.skills is not None:
+            raise InputError("'rule' goes with a given 'q', and 'skills' without one.")
+        options: dict[str, Any] = {"model": self.model} if self.model else {}
+        options |= {"seed": self.seed, "jobs": self.jobs}
+        answers = self._answers(X, reset=True)
+        if self.q is None:
+            self.result_ = discover(answers, skills=self.skills, **options)
+        else:
+            self.result_ = fit(answers, self.q, rule=self.rule, **options)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Return student x skill mastery."""
+        return self._scored(X, "mastery", predict=False).to_numpy()
+
+    def predict(self, X: Any) -> Floats:
+        """Return each student's expected share on each item, from their answers to the others."""
+        predicted = self._scored(X, "predicted", leave_out=True)
+        return predicted.to_numpy(float)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the mean log-likelihood of the answers under `predict`. Higher is better."""
+        chance, share = self.predict(X), self._answers(X).matrix()
+        return float(np.nanmean(xlogy(share, chance) + xlogy(1 - share, 1 - chance)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.result_.findings.skill_names, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _scored(self, X: Any, table: str, **options: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return getattr(score(self.result_, self._answers(X), jobs=self.jobs, **options), table)
+
+    def _answers(self, X: Any, *, reset: bool = False) -> Responses:
+        shares = validate_data(self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan")
+        if ((shares < 0) | (shares > 1)).any():
+            raise InputError("Give each mark as a share of the item's full marks, from 0 to 1.")
+        columns = list(getattr(X, "columns", []))
+        unnamed = columns == list(range(len(columns)))
+        return Responses.from_matrix(shares, None if unnamed else pd.Index([*map(tidy, columns)]))
