@@ -51,10 +51,6 @@ def text(response):
     return html.unescape(response.text)
 
 
-def fields(response):
-    return set(re.findall(r'<(?:input|select)(?![^>]*hidden)[^>]* name="([^"]+)"', response.text))
-
-
 def finished(client, place):
     for _ in range(6_000):
         if client.get(f"{place}status").json["state"] != "running":
@@ -110,10 +106,9 @@ def test_an_uploaded_name_is_never_a_path(client, upload, tmp_path, scratch):
     assert len(files_in(scratch)) == 1
 
 
-def test_a_photo_gets_only_the_field_for_another_file(client, upload, files, scratch):
-    place = upload("photo.heic")
-    assert "photo.heic: This is a picture" in client.get(place).text
-    assert fields(client.get(place)) == {"answers"}
+def test_a_replaced_file_is_deleted(client, upload, files, scratch):
+    place = upload("photo.heic", name="<i>photo")
+    assert "&lt;i&gt;photo: This is a picture" in client.get(place).text
     mended = {"answers": (BytesIO((files / "quiz.csv").read_bytes()), "mended.csv")}
     assert "28 students" in client.post(place, data=mended, follow_redirects=True).text
     assert len(files_in(scratch)) == 1

@@ -63,9 +63,9 @@ def press(page, name, role="button"):
     return seen(page)
 
 
-def analyse(page, button="Analyse"):
+def analyse(page, name="Analyse", role="button"):
     before = page.url
-    page.get_by_role("button", name=button).click()
+    page.get_by_role(role, name=name).click()
     page.wait_for_url(lambda url: url.endswith("/report") and url != before, timeout=PATIENCE)
     return seen(page)
 
@@ -90,6 +90,20 @@ def drop(page, target, *paths):
     page.dispatch_event(target, "drop", {"dataTransfer": dropped})
 
 
+def test_a_wrong_file_gets_plain_words_and_only_the_fields_that_help(page, upload, files):
+    def fields():
+        return page.locator("input:visible").evaluate_all("all => all.map(each => each.name)")
+
+    upload("photo.heic")
+    assert ("This is a picture" in seen(page), fields()) == (True, ["answers"])
+    with page.expect_navigation():
+        page.get_by_label("Choose another file").set_input_files(files / "class-list.csv")
+    assert ("If it is a class list" in seen(page), fields()) == (True, ["key", "answers"])
+    with page.expect_navigation():
+        page.get_by_label("Choose another file").set_input_files(files / "book.xlsx")
+    assert "2 topics from the sheet 'Sheet2'" in seen(page)
+
+
 def test_a_teacher_types_her_key_and_topics_and_corrects_a_role(page, upload):
     upload("choices.csv")
     shown = page.locator("div.fault [name]").evaluate_all("all => all.map(each => each.name)")
@@ -100,10 +114,14 @@ def test_a_teacher_types_her_key_and_topics_and_corrects_a_role(page, upload):
     assert page.locator(".uploaded td", has_text="Ann").inner_text() == "</script><b>Ann"
 
     page.get_by_label("Right answer to Q10").fill("A")
-    page.get_by_label("Topics of Q1", exact=True).focus()
-    page.keyboard.type("<b>sums\n" * 5 + "shapes; <b>sums\n" + "shapes\n" * 4)
+    page.get_by_label("Topics of Q1", exact=True).fill("<b>sums")
+    press(page, "Apply the topics")
+    page.get_by_role("button", name="3 more").click()
+    assert page.locator(":popover-open").inner_text() == "Q8, Q9, Q10"
+    page.get_by_label("Topics of Q2").focus()
+    page.keyboard.type("<b>sums\n" * 4 + "shapes; <b>sums\n" + "shapes\n" * 4)
     assert page.locator("#known-topics option").all_text_contents() == ["<b>sums", "shapes"]
-    assert "<b>sums (6), shapes (5)" in press(page, "Apply the topics")
+    assert "<b>sums (6) and shapes (5)" in press(page, "Apply the topics")
 
     page.get_by_label("Role of Q2").select_option("not used")
     page.get_by_label("Role of row 3", exact=True).select_option("not used")
@@ -188,7 +206,10 @@ def test_a_sheet_that_may_be_sideways_is_asked_about(page, upload, rows, read):
 def test_repairs_are_accepted_one_by_one_and_fitted(page, upload):
     upload("year.csv", "off.csv")
     page.get_by_label("Are my topics right?").check()
-    analyse(page)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Analyse").click()
+    page.go_back()  # during the run, which must still be within reach
+    analyse(page, "1. Are my topics right?", "link")
     assert table(page, "q.csv").loc["Q6"].tolist() == [0, 1]
     press(page, "Accept or reject the repairs", "link")
     page.get_by_role("group", name="Take algebra away from Q6").get_by_label("Reject").check()

@@ -7,10 +7,12 @@ from flask import abort, current_app, redirect, url_for
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from werkzeug.wrappers import Response
 
+from skillmine.core.notes import Note
 from skillmine.core.words import counted
 from skillmine.report import palette
 from skillmine.web import fields
 from skillmine.web.preview import cures
+from skillmine.web.voice import HtmlVoice
 from skillmine.web.workspaces import Analysis, Workspace, Workspaces
 
 MOST_UPLOAD_BYTES = 200 << 20
@@ -43,10 +45,12 @@ def render(name: str, fault: object = None, **content: Any) -> str:
 
 @cache
 def _templates() -> Environment:
+    voice = HtmlVoice({}, {})
     environment = Environment(
         # The report's folder has the styles that the two share.
         loader=ChoiceLoader([PackageLoader("skillmine.web"), PackageLoader("skillmine.report")]),
         autoescape=True,
+        finalize=lambda value: voice.html(value) if isinstance(value, Note) else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 from skillmine.core.errors import InputError
-from skillmine.core.notes import Note
+from skillmine.core.notes import Note, phrase
 from skillmine.core.responses import Responses
 from skillmine.core.words import counted
 from skillmine.files.options import Source
@@ -53,6 +53,11 @@ class Topics:
         if given is None:
             return cls(origins, chosen)
         return cls(origins, chosen, source, given.cells, given.warnings)
+
+    def sizes(self) -> Note:
+        counts = {} if self.q is None else dict(self.q.sum())
+        each = [phrase("{name} ({size})", name=name, size=size) for name, size in counts.items()]
+        return phrase("{each:30}", each=each)
 
     def in_words(self, choices: Choices) -> list[str]:
         if self.q is None:

@@ -1,9 +1,12 @@
 """How the page words things: options and commands by its own fields, and progress plainly."""
 
 import re
+import secrets
+from typing import Any
 
-from skillmine.core.notes import Command, Note, Option, Voice
+from skillmine.core.notes import Command, Note, Option, Voice, phrase
 from skillmine.files.roles import Role
+from skillmine.report.links import Links
 from skillmine.web.fields import COLUMN_ROLES, COLUMN_SETTINGS, SETTINGS, TASKS
 
 _FILES = {
@@ -67,6 +70,17 @@ class PageVoice(Voice):
         if command.name in TASKS:
             return f"'{TASKS[command.name].question}'"
         return _COMMANDS.get(command.name, f"the library's '{command.name}', which this page lacks")
+
+
+class HtmlVoice(Links, PageVoice):
+    """On the page's own screens, 'N more' opens the rest of a list, and needs no script."""
+
+    def rest(self, left_out: tuple[Any, ...]) -> str:
+        whole, name = self.say(phrase("{all:|, }", all=left_out)), secrets.token_hex(8)
+        return (
+            f'<button type="button" class="link" popovertarget="{name}">{len(left_out):,} more'
+            f'</button><span id="{name}" popover>{whole}</span>'
+        )
 
 
 def _role_in_words(option: Option) -> str:
