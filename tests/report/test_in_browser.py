@@ -9,6 +9,7 @@ import pytest
 import skillmine
 from skillmine.core.notes import Item, Note, phrase
 from skillmine.core.scales import MasteryScale
+from skillmine.items.groups import Bias
 from skillmine.report import page_data, sample
 from skillmine.result import Result
 
@@ -82,8 +83,8 @@ def test_every_skill_question_and_student_of_a_large_log_can_be_reached(made_up,
     page.get_by_role("link", name="Overview").click()
     page.get_by_role("link", name="84 more", exact=True).click()
     assert page.locator("#verdict").get_by_role("link", name="q90").is_visible()
-    page.locator("#skills .panels > .more").click()
-    assert page.locator("#skills .curves").count() == 60
+    page.locator("#curves .panels > .more").click()
+    assert page.locator("#curves .curves").count() == 60
     dead = (
         "[...document.querySelectorAll('main :is(p, li, div, td)')].flatMap(n => [...n.childNodes])"
     )
@@ -155,8 +156,9 @@ def test_a_figure_has_one_label_even_for_a_skill_with_no_answer(made_up, opened)
     assert texts(page, "#students tbody tr:first-child .low") == ["10", "25"]
     view(page, "Pupil-1")
     inferred, close, low = texts(page, ".sheet td:nth-child(2)")
-    assert inferred.startswith("probably not mastered (10)inferred")
-    assert (close, low) == ("too close to call (26)", "probably not mastered (25)")
+    assert inferred.startswith("probably not mastered (chance of mastery 10%)inferred")
+    assert close == "too close to call (chance of mastery 26%)"
+    assert low == "probably not mastered (chance of mastery 25%)"
 
 
 @pytest.mark.parametrize(
@@ -184,7 +186,26 @@ def test_prerequisites_are_drawn_and_a_sheet_says_what_is_next(made_up, opened):
         ["97%", "60%"],
         1,
     )
+    assert "Teach skill3 before skill1:" in page.locator("#verdict").text_content()
     assert "Ready to learn next: skill1 90%skill" in view(page, "Pupil-1").text_content()
+
+
+def test_levels_show_their_errors_and_a_biased_question_is_flagged_throughout(made_up, opened):
+    like = made_up().mastery
+    dif = {"item": ["q2"], "group": "b", "reference": "a", "flag": Bias.HARDER.value}
+    tables = {"levels": 2 * like - 1, "level-errors": 0 * like + 0.4, "dif": pd.DataFrame(dif)}
+    page = opened(made_up(mastery_scale=MasteryScale.ABOVE_AVERAGE, tables=tables))
+    assert set(texts(page, "#students td.high")) == {"+0.9 ±0.4"}
+    assert "q2 is harder for the group 'b'" in page.locator("#verdict").text_content()
+    assert texts(page, "[data-draw=flags]") == ["may be biased:q2"]
+    assert "above average (level +0.9 ± 0.4)" in view(page, "Pupil-1").text_content()
+
+
+def test_sheets_not_yet_on_the_screen_are_printed(made_up, opened):
+    page = opened(made_up(students=63, items=3))
+    page.get_by_role("button", name="Sheets for 63").click()
+    page.wait_for_selector("#view :text('and 3 more')")
+    assert pages(page) == 63
 
 
 def test_a_check_has_one_grid_that_tells_applied_from_held_back(made_up, opened):

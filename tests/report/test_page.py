@@ -9,7 +9,6 @@ import pytest
 
 from skillmine.core.findings import Role, Section
 from skillmine.core.notes import Note, Student, phrase
-from skillmine.core.scales import MasteryScale
 from skillmine.report import curves, grids, sample
 from skillmine.report.class_mastery import ClassMastery
 from skillmine.report.sample import Sample
@@ -38,7 +37,7 @@ def test_the_terminal_cuts_a_long_section_and_the_report_has_it_whole(made_up, s
     result = made_up(
         sections=(Section("Long", tuple(phrase("Line {n}.", n=n) for n in range(50))),)
     )
-    assert "And 30 more, in the report." in repr(result)
+    assert "And 38 more, in the report." in repr(result)
     assert "Line 49." in (saved(result) / "report.html").read_text("utf-8")
 
 
@@ -86,20 +85,22 @@ def test_a_student_with_no_answers_or_no_practice_is_not_placed(made_up):
     ]
 
 
-def test_weak_for_their_own_level_is_not_weak_overall(made_up):
-    like = made_up().mastery
-    ability = pd.Series(np.linspace(-2, 2, len(like)), like.index)
-    levels = pd.DataFrame(dict.fromkeys(like, ability))
-    levels.loc["Pupil-28", "skill2"] -= 1  # still above average
-    levels.loc["Pupil-20", "skill3"] -= 0.3  # within its error
-    tables = {
-        "levels": levels,
-        "level-errors": 0 * like + 0.4,
-        "ability": ability.to_frame("level"),
-    }
-    findings = made_up(mastery_scale=MasteryScale.ABOVE_AVERAGE, tables=tables).findings
-    weak = ClassMastery.of(findings, None).weak_for_own_level().stack()
-    assert weak.index[weak].tolist() == [("Pupil-28", "skill2")]
+def test_weak_for_their_own_level_is_as_sure_as_it_says_and_is_not_weak_overall(made_up):
+    like, rng = made_up(students=4_000).mastery, np.random.default_rng(0)
+    correlations = 0.7 + 0.3 * np.eye(3)
+    truth = rng.multivariate_normal(np.zeros(3), correlations, len(like))
+    posterior = np.linalg.inv(np.linalg.inv(correlations) + np.eye(3) / 0.25)
+    levels = rng.normal(truth, 0.5) / 0.25 @ posterior
+    findings = made_up(
+        mastery=like,
+        skill_correlations=pd.DataFrame(correlations),
+        tables={"levels": 0 * like + levels, "level-errors": 0 * like + posterior[0, 0] ** 0.5},
+    ).findings
+    weak = ClassMastery.of(findings, None).weak_for_own_level().to_numpy()
+    truly_weak = truth @ np.linalg.inv(correlations) < 0
+    assert weak.mean() > 0.1
+    assert truly_weak[weak].mean() > 0.9
+    assert (levels[weak] > 0).sum() > 50  # above average, and still weak for them
 
 
 def test_the_sample_counted_in_parts_has_the_totals_of_the_whole(made_up, monkeypatch):

@@ -145,7 +145,7 @@ def test_mends_continuous_skills():
     result = check(answers, wrong)
     assert result.model == "continuous"
     assert changes(result) == {("add", "q7", "add"), ("drop", "q7", "borrow")}
-    assert result.changes["evidence"].str.contains("strong in it").all()
+    assert result.changes["evidence"].str.contains("strong in").all()
 
 
 def test_part_marks_blanks_and_dead_items():

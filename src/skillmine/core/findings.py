@@ -62,6 +62,7 @@ class Role(StrEnum):
     STUDENTS = auto()
     QUESTIONS = auto()
     DETAIL = auto()  # for specialists
+    PARAMETERS = auto()  # of the questions, which the report has in its table of them
     COMPARISON = auto()  # puts `comparison` in words
 
 

@@ -10,6 +10,7 @@ class Bands(NamedTuple):
     low: str
     middle: str
     high: str
+    figure: str = "figure"  # what it is, in a word or two
     absolute: bool = False  # False where students are only compared with one another
     low_to: float = 1 - PROBABLY
     high_from: float = PROBABLY
@@ -39,10 +40,16 @@ class MasteryScale(StrEnum):
 
 _CLOSE = "too close to call"
 _BANDS = {
-    MasteryScale.MASTERED: Bands("probably not mastered", _CLOSE, "probably mastered", True),
-    MasteryScale.ABOVE_AVERAGE: Bands("probably below average", _CLOSE, "probably above average"),
-    MasteryScale.NEXT_ANSWER: Bands("struggling", "getting there", "secure", True, 0.5, 0.8),
+    MasteryScale.MASTERED: Bands(
+        "probably not mastered", _CLOSE, "probably mastered", "chance of mastery", True
+    ),
+    MasteryScale.ABOVE_AVERAGE: Bands(
+        "probably below average", _CLOSE, "probably above average", "chance above"
+    ),
+    MasteryScale.NEXT_ANSWER: Bands(
+        "struggling", "getting there", "secure", "next answer", True, 0.5, 0.8
+    ),
     MasteryScale.EXPECTED_SHARE: Bands(
-        "probably below the standard", _CLOSE, "probably meets the standard", True
+        "probably below the standard", _CLOSE, "probably meets the standard", "can expect", True
     ),
 }

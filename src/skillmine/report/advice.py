@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from skillmine.core.findings import Findings
 from skillmine.core.notes import Item, Note, Skill, phrase
+from skillmine.core.thresholds import SURE
+from skillmine.items.groups import bias_notes
 from skillmine.report.class_mastery import ClassMastery
 
 _LABELS = {
@@ -43,7 +47,11 @@ def next_steps(findings: Findings, mastery: ClassMastery | None) -> Iterator[Not
     taught = findings.command == "review" or "reteach" in [note.kind for note in own]
     if mastery and mastery.by_skill and findings.verdict == "clear" and not taught:
         yield from _teaching(mastery)
-    covered = {item for note in own for item in note.mentions(Item)}
+    if mastery and mastery.by_skill:
+        yield from _order(findings)
+    biased = bias_notes(findings.tables["dif"]) if "dif" in findings.tables else ()
+    yield from (note for note in biased if note not in own)
+    covered = {item for note in (*own, *biased) for item in note.mentions(Item)}
     flagged = [item for item in flagged_items(findings) if item not in covered]
     if flagged and findings.verdict != "no-structure":
         yield Note(
@@ -51,10 +59,33 @@ def next_steps(findings: Findings, mastery: ClassMastery | None) -> Iterator[Not
         )
 
 
+def item_flags(findings: Findings) -> pd.Series:
+    """Return each item's flag, or '' if it has none. Bias counts, though it has its own table."""
+    items = pd.DataFrame() if findings.items is None else findings.items
+    flags = items.get("flag", pd.Series("", items.index)).fillna("")
+    if (dif := findings.tables.get("dif")) is None:
+        return flags
+    biased = flags.index.isin(dif.loc[dif["flag"] != "", "item"])
+    return flags.mask(biased & (flags == ""), "may be biased")
+
+
 def flagged_items(findings: Findings) -> list[str]:
-    if findings.items is None or "flag" not in findings.items:
-        return []
-    return list(findings.items.index[findings.items["flag"].fillna("") != ""])
+    flags = item_flags(findings)
+    return list(flags.index[flags != ""])
+
+
+def _order(findings: Findings) -> Iterator[Note]:
+    links = findings.tables.get("prerequisites")
+    if links is None or (sure := links[links["probability"] >= SURE]).empty:
+        return
+    yield Note(
+        "teach-in-order",
+        "Teach {links:4}: students seldom have the later skill without the earlier.",
+        links=[
+            phrase("{skills:| before }", skills=Skill.each(link))
+            for link in sure[["before", "after"]].to_numpy()
+        ],
+    )
 
 
 def _teaching(mastery: ClassMastery) -> Iterator[Note]:

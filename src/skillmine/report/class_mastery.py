@@ -17,6 +17,7 @@ from skillmine.report.charts import Bars
 from skillmine.report.sample import Sample
 
 UNPLACED, LOW, MIDDLE, HIGH = range(4)
+_LEAST_VARIANCE = 0.01  # of a level, however long the test
 _WIDELY_PRACTISED = 0.1  # of the students of the most practised skill
 
 
@@ -99,19 +100,19 @@ class ClassMastery:
         )
 
     def weak_for_own_level(self) -> pd.DataFrame | None:
-        """Student x skill: whether the skill is surely below what their general ability implies."""
-        tables = self.findings.tables
+        """Student x skill: whether the skill is surely below what their other skills imply."""
+        tables, correlations = self.findings.tables, self.findings.skill_correlations
         if self.findings.verdict not in ("weak", "clear") or not self.by_skill:
             return None
         if "above-own-level" in tables:
             return tables["above-own-level"] <= 1 - SURE
-        if not {"levels", "level-errors", "ability"} <= tables.keys():
+        if "levels" not in tables or correlations is None or len(correlations) < 2:
             return None
-        ability = tables["ability"]["level"].reindex(tables["levels"].index).fillna(0)
-        line = np.column_stack([np.ones(len(ability)), ability])
-        gap = tables["levels"] - line @ np.linalg.lstsq(line, tables["levels"])[0]
-        # The two estimates err together, so the level's own error is an upper bound on the gap's.
-        return gap < -NormalDist().inv_cdf(SURE) * tables["level-errors"]
+        precision, errors = np.linalg.pinv(correlations.to_numpy()), tables["level-errors"]
+        gap = tables["levels"].to_numpy() @ (precision / precision.diagonal())
+        # Of the gap's variance among students, what its estimates do not show is their error.
+        unknown = (1 / precision.diagonal() - (gap**2).mean(axis=0)).clip(_LEAST_VARIANCE)
+        return -NormalDist().inv_cdf(SURE) * errors * np.sqrt(unknown / (errors**2).mean()) > gap
 
     def _caption(self) -> str:
         bands = self.bands

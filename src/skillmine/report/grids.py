@@ -60,6 +60,8 @@ def changes_grid(findings: Findings) -> Grid | None:
     # Where not all fit, those with proposals come first; both keep the person's order.
     items = np.sort(np.argsort(~proposed.any(axis=1), kind="stable")[:_MOST_LABELS])
     kept = np.sort(np.argsort(~proposed[items].any(axis=0), kind="stable")[:_MOST_SKILLS])
+    if len(items) < len(given):
+        kept = kept[(proposed | given.to_numpy(bool))[np.ix_(items, kept)].any(axis=0)]
     values = given.iloc[items, kept].to_numpy(float).T
     cells = np.argwhere(proposed[np.ix_(items, kept)].T)
     held_back = ~applied[np.ix_(items, kept)].T

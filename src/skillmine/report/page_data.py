@@ -13,7 +13,7 @@ from skillmine.core.scales import MasteryScale
 from skillmine.core.thresholds import CONVINCING, PROBABLY, SURE
 from skillmine.items.table import Flag
 from skillmine.report import curves, palette
-from skillmine.report.advice import flagged_items
+from skillmine.report.advice import flagged_items, item_flags
 from skillmine.report.charts import shortened
 from skillmine.report.class_mastery import MIDDLE, ClassMastery, tentative_skills
 from skillmine.report.links import LONGEST_CODE, Links
@@ -37,7 +37,6 @@ _MEANINGS = {
     "added value": "above 0 if a score on its questions says more about it than the total does",
     "cohesion": "how closely its questions go together, beyond general ability",
     "broad skill": "skills with the same number go together",
-    "prevalence": "the share of students who have mastered it",
     "accuracy": "the share of students who would be judged rightly if the model held",
     "consistency": "the share who would be judged alike on a second sitting",
     "easiness": "of a first attempt, in logits",
@@ -92,6 +91,7 @@ class PageData:
     def _skills(self) -> dict[str, Any]:
         findings, names = self.findings, self.skills
         table = findings.tables.get("skills", pd.DataFrame()).reindex(names)
+        table = table.rename(columns={"prevalence": "mastered_by"})
         tentative = names.isin(tentative_skills(findings))
         suggestions, learning = suggested_names(findings), curves.learning(findings)
         return {
@@ -115,7 +115,7 @@ class PageData:
         wording = self.sample.responses.wording if self.sample else {}
         room = max(_ROOM_FOR_WORDING // (len(wording) + 1), _LEAST_WORDING)
         texts = [wording.get(name, name) for name in names]
-        flags = table.get("flag", pd.Series("", self.items))
+        table = table.assign(flag=(flags := item_flags(self.findings).loc[self.items]))
         return {
             "names": names,
             "wording": [shortened(t, room) * (t != n) for n, t in zip(names, texts, strict=True)],
@@ -132,7 +132,7 @@ class PageData:
         item, skill = np.nonzero(q.to_numpy())
         chance = np.ones(len(item)) if chances is None else chances.to_numpy()[item, skill]
         item = self.items.get_indexer(q.index)[item]
-        doubt = np.where(chance < SURE, np.floor(100 * chance).clip(1), 0)
+        doubt = np.where(chance < SURE, np.round(100 * chance).clip(1, 100 * SURE - 1), 0)
         cells = {"item": item, "skill": skill, "doubt": doubt}
         return {name: packed(values[item >= 0]) for name, values in cells.items()}
 
@@ -186,6 +186,7 @@ class PageData:
             "ability": None if ability is None else packed(ability.reindex(shown.students), 100),
             "scale": str(self.findings.mastery_scale),
             "bands": mastery.bands[:3] if mastery.by_skill else None,
+            "figureName": mastery.bands.figure,
             "byNeed": self.skills.get_indexer(mastery.shares().index).tolist(),
             "counts": mastery.counts.to_numpy().tolist(),
             "cells": self._cells(mastery),

@@ -12,7 +12,7 @@ from skillmine.report.sample import student_names
 
 _WIDTH = 96
 _MOST_ITEMS, _LONG_TEST = 24, 120
-_MOST_LINES, _MOST_ROWS = 20, 25
+_MOST_LINES, _MOST_ROWS, _MOST_SKILLS = 12, 25, 16
 
 
 def summary_text(findings: Findings, *, has_report: bool = False) -> str:
@@ -22,7 +22,7 @@ def summary_text(findings: Findings, *, has_report: bool = False) -> str:
             lambda note: note.mapped(lambda f: names.get(f, f) if isinstance(f, Student) else f)
         )
     sections = sorted([*_skills(findings), *findings.sections], key=lambda s: [*Role].index(s.role))
-    technical = Role.DETAIL, Role.COMPARISON
+    technical = Role.DETAIL, Role.PARAMETERS, Role.COMPARISON
     parts = [
         textwrap.fill(str(findings.headline), _WIDTH),
         _section_text(Section("What to do next", findings.advice)),
@@ -34,11 +34,12 @@ def summary_text(findings: Findings, *, has_report: bool = False) -> str:
 
 
 def _skills(findings: Findings) -> list[Section]:
-    if findings.q is None or findings.q.columns.empty:
+    # These two commands take Q as it is given, so it is no finding of theirs.
+    if findings.q is None or findings.q.columns.empty or findings.command in ("fit", "review"):
         return []
     lines, marked = [], False
     most = _MOST_ITEMS if len(findings.q) <= _LONG_TEST else 6
-    for skill in findings.q.columns[: _MOST_LINES - 2]:
+    for skill in findings.q.columns[: _MOST_SKILLS if findings.q.shape[1] <= _MOST_SKILLS else 6]:
         needs = findings.q[skill] == 1
         names = pd.Series(findings.q.index[needs], dtype=str)
         if findings.q_probability is not None:
@@ -48,14 +49,14 @@ def _skills(findings: Findings) -> list[Section]:
         line = "{skill} ({items:#question}): {shown}"
         lines.append(phrase(line, skill=skill, items=len(names), shown=listed(names, most)))
     if (more := findings.q.shape[1] - len(lines)) > 0:
-        lines.append(phrase("And {more:#more skill}.", more=more))
+        lines.append(phrase("And {more:#more skill}, in q.csv.", more=more))
     if marked:
         lines.append(phrase("A (?) marks a link that is less than {bar:.0%} certain.", bar=SURE))
     return [Section("Skills and their questions", tuple(lines), role=Role.SKILLS)]
 
 
 def _section_text(section: Section, *, cut: bool = False) -> str:
-    notes = section.lines[: _MOST_LINES if cut else None]
+    notes = section.lines[: _MOST_LINES if cut and section.role != Role.SKILLS else None]
     lines = list(map(str, notes))
     if more := len(section.lines) - len(notes):
         lines.append(f"And {more:,} more, in the report.")

@@ -125,7 +125,7 @@ CONTINUOUS = LevelModel(
 )
 TOPICS = LevelModel(
     name="topics",
-    nature="topics on top of general ability, one to a question",
+    nature="each a topic on top of general ability",
     has_general=True,
     size_weights=(0, 1),
     evenness=20,  # a test gives its topics similar numbers of items, though not equal ones

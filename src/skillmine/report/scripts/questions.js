@@ -165,7 +165,7 @@ export function questionView(item) {
     chip(data.q.doubt[cell] ? "unsure" : "", skillLink(data.q.skill[cell]), doubtOf(cell));
   const missedBy = allStudents.filter((student) => marksOf(student).missed.includes(item));
   return [
-    html("h1", {}, `Question ${codeOf(item)}`),
+    html("h1", {}, !/^(item|question)/i.test(codeOf(item)) && "Question ", codeOf(item)),
     html("p", { class: "headline" }, wordingOf(item)),
     flagOf(item) && html("p", { class: "caution" }, `Flagged: ${flagOf(item)}.`),
     cellsOfItem[item].length > 0 && [html("h2", {}, "Skills"), some(cellsOfItem[item], 20, needed)],

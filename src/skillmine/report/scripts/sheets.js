@@ -27,6 +27,10 @@ export const levelText = (level, error) =>
 export const abilityText = (student) =>
   levelText(students.ability[2 * student], students.ability[2 * student + 1]);
 export const hasAbility = (student) => students.ability && students.answers[student] > 0;
+export const LEVEL_MEANING = "in standard deviations from the average, ± a standard error";
+export const figureMeaning = students?.cells.level
+  ? `the student's level, ${LEVEL_MEANING}`
+  : `${students?.scale}, in percent`;
 
 const codeLink = (item) => [itemLink(item), items.doubted[item] > 0 && "*"];
 
@@ -34,8 +38,11 @@ const codeLink = (item) => [itemLink(item), items.doubted[item] > 0 && "*"];
 export function standingText(student, skill) {
   const of = (kind) => figureOf(kind, student, skill);
   if (!of("band")) return "not tested";
-  const interval = of("low") === undefined ? "" : `%, likely ${of("low")} to ${of("high")}`;
-  return `${students.bands[of("band") - 1]} (${of("figure")}${interval})`;
+  const interval = students.cells.low ? `, likely ${of("low")} to ${of("high")}` : "";
+  const figure = students.cells.level
+    ? `level ${levelText(of("level"), of("error"))}`
+    : `${students.figureName} ${of("figure")}%${interval}`;
+  return `${students.bands[of("band") - 1]} (${figure})`;
 }
 
 function standingCell(student, skill, asked) {
@@ -43,7 +50,6 @@ function standingCell(student, skill, asked) {
   const remarks = [
     of("band") && !asked && "inferred from other skills: no question on it was answered",
     of("weak") && "weak for their own level",
-    of("error") && `level ${levelText(of("level"), of("error"))}`,
     of("margin") && `change ${signed(of("change"))} ± ${of("margin")} points`,
   ];
   return [standingText(student, skill), html("div", {}, small(spaced(remarks, "; ")))];
@@ -121,7 +127,12 @@ export function sheet(student) {
     itemsLeftOut(),
     marks.missed.some((item) => items.doubted[item]) &&
       note("* This question or its key is doubtful, so the answer given may have been right."),
-    note(students.bands && `A standing's figure is ${students.scale}, out of 100. `, caution),
+    note(
+      students.bands && `A standing's figure is ${figureMeaning}. `,
+      students.answers[student] > marks.answered.length &&
+        "The marks shown are those of the latest attempt at each question. ",
+      caution,
+    ),
   ];
   return html(
     "article",

@@ -32,7 +32,7 @@ import { searcher } from "./search.js";
 import { needLists } from "./students.js";
 
 const MOST_CARDS = 16;
-const ON_CARDS = ["reliability", "added value", "prevalence", "accuracy", "mastery", "flag"];
+const ON_CARDS = ["reliability", "added value", "mastered by", "accuracy", "mastery", "flag"];
 
 const skillText = (skill) => `${skills.names[skill]} ${skills.suggestions[skill]?.[0] ?? ""}`;
 const curveFlag = (skill) => textAt(columnOf(skills, "flag"), skill);
@@ -72,7 +72,7 @@ function standingBadge(skill) {
 function skillCard(skill) {
   const figures = ON_CARDS.map((name) => [name, textAt(columnOf(skills, name), skill)])
     .filter(([, text]) => text)
-    .map(([name, text]) => (name === "flag" ? text : `${name} ${text}`));
+    .map(([name, text]) => html("span", { class: "figure" }, name !== "flag" && `${name} `, text));
   const name = html("a", { href: `#skill-${skill}` }, skills.names[skill]);
   return html(
     "article",
@@ -118,7 +118,6 @@ export function learningCurves() {
     drawCurves({ ...curve, title: [skillLink(curve.skill), " ", small(curveFlag(curve.skill))] });
   return (
     skills.curves.length > 0 && [
-      html("h3", {}, "Learning curves"),
       html("p", {}, "A skill that students learn has a curve that rises with practice."),
       some(skills.curves, 6, draw, html("div", { class: "panels" }), 120),
     ]

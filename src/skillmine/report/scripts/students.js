@@ -18,10 +18,20 @@ import {
 import { listing } from "./listing.js";
 import { sampleNote } from "./questions.js";
 import { searcher } from "./search.js";
-import { abilityText, BAND_LOOKS, hasAbility, sheet, standingText } from "./sheets.js";
+import {
+  abilityText,
+  BAND_LOOKS,
+  figureMeaning,
+  hasAbility,
+  LEVEL_MEANING,
+  sheet,
+  signed,
+  standingText,
+} from "./sheets.js";
 
 const MOST_COLUMNS = 16; // of skills
 const ONE_CLASS = 60; // students, who are then listed in full
+const SORTED_BY = students?.cells.level ? "level" : "figure";
 const ticked = new Set();
 let toPrint = [];
 
@@ -50,25 +60,31 @@ export function sheetsView(chosen = toPrint) {
   if (!chosen.length) return null;
   const printing = button(`Print ${counted(chosen.length, "sheet")}`, () => print());
   printing.className = "primary";
-  return [html("div", { class: "tools" }, printing), chosen.map(sheet)];
+  const sheets = some(chosen, ONE_CLASS, sheet, html("div", {}), Infinity);
+  sheets.querySelector(":scope > .more")?.classList.add("printed-whole");
+  return [html("div", { class: "tools" }, printing), sheets];
 }
 
 export function needLists(skill, first) {
-  const figure = (student) => figureOf("figure", student, skill);
-  const lists = NEEDS.map(({ name, has }, at) => {
+  const figure = (student) => figureOf(SORTED_BY, student, skill);
+  return NEEDS.map(({ name, has }, at) => {
     const found = allStudents.filter((student) => has(student, skill));
-    found.sort((a, b) => figure(a) - figure(b));
+    found.sort((a, b) => figure(a) - figure(b) || students.score[a] - students.score[b]);
     if (at > 0 && !found.length) return false;
     const counts = students.counts[skill];
     const count = at ? number(found.length) : number(counts[0]);
     const among = at ? "" : ` of ${number(counts[0] + counts[1] + counts[2])}`;
     const sheets = action(counted(found.length, "sheet"), () => openSheets(found));
     return [
-      html("p", { class: "need" }, `${count}${among}: ${name}`, found.length > 0 && sheets),
+      html(
+        "p",
+        { class: "need" },
+        `${name[0].toUpperCase()}${name.slice(1)}: ${count}${among}`,
+        found.length > 0 && sheets,
+      ),
       some(found, first, (student) => chip(at ? "" : "needy", studentLink(student))),
     ];
   });
-  return lists;
 }
 
 export function helpCards() {
@@ -81,15 +97,23 @@ export function helpCards() {
 
 function skillColumn(skill) {
   const of = (kind, student) => figureOf(kind, student, skill);
-  const text = (student) => (of("band", student) ? `${of("figure", student)}` : "");
-  const interval = (student) =>
-    text(student) && students.cells.low && small(` ${of("low", student)}–${of("high", student)}`);
+  const text = (student) => (of("band", student) ? `${of(SORTED_BY, student)}` : "");
+  const shown = (student) =>
+    students.cells.level
+      ? [
+          signed(of("level", student) / 100, 1),
+          small(` ±${(of("error", student) / 100).toFixed(1)}`),
+        ]
+      : [
+          text(student),
+          students.cells.low && small(` ${of("low", student)}–${of("high", student)}`),
+        ];
   const title = (student) => students.bands && standingText(student, skill);
   return {
     heading: skills.names[skill] + (skills.standing[skill] === "tentative" ? " (tentative)" : ""),
     numeric: true,
     text,
-    cell: (student) => html("span", { title: title(student) }, text(student), interval(student)),
+    cell: (student) => html("span", { title: title(student) }, text(student) && shown(student)),
     look: (student) => (students.bands ? BAND_LOOKS[of("band", student)] : ""),
   };
 }
@@ -113,7 +137,7 @@ function studentColumns(ontick) {
     students.ability && {
       heading: "general ability",
       numeric: true,
-      meaning: "in standard deviations from the average, ± a standard error",
+      meaning: LEVEL_MEANING,
       text: (student) => (hasAbility(student) ? `${students.ability[2 * student]}` : ""),
       cell: (student) => hasAbility(student) && abilityText(student),
     },
@@ -180,6 +204,6 @@ export function studentTable() {
     sampleNote(),
     table.node,
     figures && keys && legend(keys),
-    figures && note(`Under each skill is ${students.scale}, out of 100${interval}.`),
+    figures && note(`Under each skill is ${figureMeaning}${interval}.`),
   ];
 }

@@ -18,6 +18,11 @@ from skillmine.selection.repair.repairing import MOST_SKILL_CHANGES, Repair
 from skillmine.tasks.shared.account import account_advice, standing_note, worth_note
 
 _FEWEST_IN_GROUP = 10  # students; a smaller group's rate is mostly the prior's
+_WHY_HELD_BACK = Note(
+    "held-back",
+    "A change is held back if it is in doubt, if it would alter what a skill means, or if all the "
+    "changes together predict no better than your Q-matrix. Gains do not add up.",
+)
 _ACTIONS = {
     "add": "Add {skill} to {items:10}",
     "drop": "Drop {skill} from {items:10}",
@@ -142,11 +147,11 @@ def proposals_section(
         )
         for proposal in proposals
     ]
-    titles = {True: "Changes applied, strongest first", False: "Changes held back, to consider"}
-    return tuple(
-        Section(title, own)
-        for applied, title in titles.items()
-        if (own := tuple(line for line in lines if line.facts["applied"] == applied))
+    applied = tuple(line for line in lines if line.facts["applied"])
+    held = tuple(line for line in lines if not line.facts["applied"])
+    return (
+        *[Section("Changes applied, strongest first", applied)] * bool(applied),
+        *[Section("Changes held back, to consider", (_WHY_HELD_BACK, *held))] * bool(held),
     )
 
 
@@ -169,7 +174,10 @@ def _effect(effect: Effect, items: int, *, levels: bool) -> Note:
     outcome = "an estimated {without:.0%} got {items:?it/these questions} right"
     if effect.part_marks:
         outcome = "the estimated mean mark on {items:?it/these questions} was {without:.0%}"
-    if levels:
+    if levels and f"{contrast.without:.0%}" == f"{contrast.having:.0%}":
+        group = " average in {others}" * alike
+        words = f"Of students{group}, {outcome}, whether weak or strong in {{skill}}."
+    elif levels:
         group = "average in {others} but weak" if alike else "weak"
         words = f"Of students {group} in {{skill}}, {outcome}; of those strong in it,"
     elif contrast.students < _FEWEST_IN_GROUP:

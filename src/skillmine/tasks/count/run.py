@@ -80,7 +80,7 @@ def count(
         "skills": ["not run" if number is None else str(number) for number in numbers.values()],
         "what it reads": list(READS.values()),
     }
-    sections = [Section("Each method's count", notes, pd.DataFrame(shown))]
+    sections = [Section("Each method's count", (text.WHY_THE_ENGINE, *notes), pd.DataFrame(shown))]
     judged = None
     if expert:
         judged = text.on_experts_count(expert, race, tested=testable is not None)
@@ -89,7 +89,7 @@ def count(
     findings = Findings(
         command="count",
         headline=text.headline(race, [each.skills for each in others.values()], judged),
-        advice=tuple(text.advice(race)),
+        advice=tuple(text.advice(race, judged)),
         model=found.model,
         verdict=found.verdict,
         skills=found.skills,

@@ -14,6 +14,13 @@ _LEADS = {
 }
 
 
+WHY_THE_ENGINE = Note(
+    "why-the-engine",
+    "The recommendation is the main engine's, because it allows for ability, difficulty and how "
+    "skills combine.",
+)
+
+
 def headline(found: Discovery, others: list[int], on_expert: Note | None) -> Note:
     verdict, skills = found.account.verdict, len(found.account.solid)
     lead = phrase(
@@ -27,8 +34,7 @@ def headline(found: Discovery, others: list[int], on_expert: Note | None) -> Not
     if differing := [number for number in others if number != skills]:
         agreement = phrase(
             "The methods disagree: {differing} of the other {others} {differing:?says/say} "
-            "{counts:or}. The recommendation is the main engine's, because it allows for ability, "
-            "difficulty and how skills combine.",
+            "{counts:or}.",
             differing=len(differing),
             others=len(others),
             counts=sorted(set(differing)),
@@ -38,12 +44,19 @@ def headline(found: Discovery, others: list[int], on_expert: Note | None) -> Not
     return sentences(verdict, lead, on_expert, agreement)
 
 
-def advice(found: Discovery) -> Iterator[Note]:
+def advice(found: Discovery, on_expert: Note | None) -> Iterator[Note]:
     if found.account.students < FEWEST_STUDENTS:
         yield too_few_advice(found.account.students)
     if found.account.verdict in ("weak", "clear"):
         yield Note(
             "see-skills", "See what the skills are, with {command}.", command=Command("discover")
+        )
+    if on_expert and on_expert.kind == "possible":
+        yield Note(
+            "see-experts-count",
+            "To see the test divided into the expert's number, give {option} to {command}.",
+            option=Option("skills", on_expert.facts["expert"]),
+            command=Command("discover"),
         )
 
 
@@ -68,13 +81,10 @@ def on_experts_count(expert: int, found: Discovery, *, tested: bool) -> Note:
         return Note(
             "possible",
             "The expert's {expert:#skill} predict {lead:.1f} standard errors better than {found}, "
-            "but only {groups} of them have {least} questions; the rest are pairs or single "
-            "questions. To see them, give {option} to {discover}.",
+            "but only {groups} of them have the {least} questions that a skill needs.",
             lead=lead,
             groups=(theirs.posterior.q.sum(axis=0) >= ITEMS_PER_GROUP).sum(),
             least=ITEMS_PER_GROUP,
-            option=Option("skills", expert),
-            discover=Command("discover"),
             **facts,
         )
     if lead >= -CONVINCING:

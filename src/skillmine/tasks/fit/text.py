@@ -67,7 +67,7 @@ def faults(q: pd.DataFrame, identified: Identifiability, fitted: Fitted) -> list
 
 
 def misjudged(skills: pd.Index) -> list[Note]:
-    template = "more than one student in five is likely to be misjudged on {skills}"
+    template = "more than one student in five is likely to be misjudged on {skills:3}"
     return [phrase(template, skills=Skill.each(skills))] if len(skills) else []
 
 
@@ -102,7 +102,7 @@ def headline(account: Account, how: Note, skills: pd.Index, doubts: list[Note]) 
         ]
     else:
         found = [standing_note(account, skills), worth_note(account)]
-        found += [phrase("Take care: {doubts}.", doubts=doubts)] * bool(doubts)
+        found += [phrase("Take care: {doubts:|; }.", doubts=doubts)] * bool(doubts)
     fitted = phrase("Fitted {skills:#skill}{how}.", skills=len(skills), how=how)
     return sentences(account.verdict, fitted, *found)
 
@@ -117,7 +117,7 @@ def advice(
     if other.beats(fitted, thresholds.CONVINCING):
         yield Note(
             "other-model",
-            f"These skills predict the answers better when taken as {other.model.nature}. "
+            f"These skills predict the answers better when they are {other.model.nature}. "
             "Compare {cure}.",
             cure=Option("model", other.model.name),
         )
@@ -219,7 +219,7 @@ def _questions(items: pd.DataFrame) -> Section:
         "flag": items["flag"],
     }
     table = pd.DataFrame(shown) if len(items) else None
-    return Section("Guesses and slips", tuple(lines), table, Role.DETAIL)
+    return Section("Guesses and slips", tuple(lines), table, Role.PARAMETERS)
 
 
 def _goodness(statistics: Mapping[str, Any], pairs: pd.DataFrame) -> Iterator[Note]:

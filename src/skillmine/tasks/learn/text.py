@@ -200,7 +200,7 @@ def learning_section(skills: pd.DataFrame) -> Section:
         for flag, meaning in _FLAGS.items()
         if len(names := skills.index[skills["flag"] == flag])
     ]
-    return Section("Learning", tuple(lines), role=Role.SKILLS)
+    return Section("Learning", tuple(lines))
 
 
 def search_sections(outcome: Recommendation, changes: pd.DataFrame) -> Iterator[Section]:
@@ -250,7 +250,7 @@ def comparison_section(outcome: Recommendation, comparison: pd.DataFrame, folds:
         lines.append(
             phrase("A map that was searched or discovered on these answers is flattered here.")
         )
-    return Section("Maps compared", tuple(lines), shown, role=Role.DETAIL)
+    return Section("Maps compared", tuple(lines), shown, role=Role.COMPARISON)
 
 
 def predictors_section(predictors: pd.DataFrame) -> Section:

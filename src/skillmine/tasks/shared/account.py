@@ -81,10 +81,10 @@ def standing_note(account: Account, skills: pd.Index) -> Note:
             "{all:?It is/All are} solid, and would be found again among other students.", all=solid
         )
     return phrase(
-        "Of these, {solid:4} {solid:?is/are} solid, and {tentative:4} {tentative:?is/are} "
-        "tentative.",
+        "Of these, {solid:4} {solid:?is/are} solid, and {rest} {tentative:?is/are} tentative.",
         solid=solid,
-        tentative=tentative,
+        rest=tentative if len(tentative) < 3 else phrase("the other {n}", n=len(tentative)),
+        tentative=len(tentative),
     )
 
 
@@ -92,13 +92,13 @@ def worth_note(account: Account) -> Note:
     """Say how much the skills add to one ability, and whether that matters."""
     if account.matters:
         return phrase(
-            "Of all that can be predicted about a student's answers, {share:.0%} takes the skills "
-            "and the rest is general ability.",
+            "The skills give {share:.0%} of what can be predicted about the answers, and general "
+            "ability gives the rest.",
             share=account.share,
         )
     return phrase(
-        "But the skills add little: general ability gives {rest:.0%} of all that can be predicted "
-        "about a student's answers, and the total score says nearly as much as they do.",
+        "The skills add little to the total score: general ability alone gives {rest:.0%} of what "
+        "can be predicted about the answers.",
         rest=min(1 - account.share, 0.99),
     )
 

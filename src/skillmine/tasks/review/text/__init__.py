@@ -11,10 +11,10 @@ from skillmine.tasks.review.text import questions, students
 def with_text(findings: Findings, last_quiz: Responses) -> Findings:
     scores, missed = questions.scores(findings), questions.missed(findings, last_quiz)
     keys, topics = questions.keys(findings, last_quiz), students.topics(findings)
-    rest = students.growth(findings), questions.bias(findings)
-    parts = scores, missed, keys, topics, *rest
-    # A wrong key changes every other figure, so it is settled first.
-    pressing = keys, missed, topics, *rest, scores
+    growth, bias = students.growth(findings), questions.bias(findings)
+    parts = scores, missed, keys, topics, growth, bias
+    # A wrong key or an unfair question changes every other figure, so it is settled first.
+    pressing = keys, bias, missed, topics, growth, scores
     return replace(
         findings,
         headline=sentences("review", *(note for part in parts for note in part.headline)),

@@ -207,11 +207,11 @@ def _growth_section(findings: Findings, known: pd.DataFrame) -> Section:
     ]
     margin = 100 * thresholds.CONVINCING * known["standard_error"]
     table = {
+        "change": (100 * known["change"]).map("{:+z.0f}".format),
+        "give or take": margin.map("{:.0f}".format).replace("nan", "unknown"),
         "quizzes": known["first_quiz"].astype(str) + " to " + known["last_quiz"].astype(str),
         "questions": known["items"],
         "students": known["students"],
-        "change": (100 * known["change"]).map("{:+z.0f}".format),
-        "give or take": margin.map("{:.0f}".format).replace("nan", "unknown"),
     }
     return Section("Growth", (meaning, *falls), pd.DataFrame(table).reset_index())
 
