@@ -36,6 +36,18 @@ def test_a_student_equals_score_whoever_else_is_scored(path):
     assert_equals_score(path)
 
 
+@pytest.mark.parametrize("model", ["binary", "continuous", "fit"])
+def test_a_student_with_part_marks_equals_score(model, tmp_path):
+    marks = np.random.default_rng(1).binomial(2, np.linspace(0.1, 0.9, 60)[:, None], (60, 6)) / 2
+    q = np.repeat(np.eye(2, dtype=int), 3, axis=0)
+    made = (
+        skillmine.fit(marks, q)
+        if model == "fit"
+        else skillmine.discover(marks, skills=2, model=model)
+    )
+    assert_equals_score(made)
+
+
 def test_a_student_follows_the_prerequisites_that_the_sampler_learnt(tmp_path):
     parameters = json.loads((FIXTURES / "format-1/binary.json").read_text())["parameters"]
     orders = parameters["order"]
@@ -50,7 +62,9 @@ def test_a_student_follows_the_prerequisites_that_the_sampler_learnt(tmp_path):
 
 def assert_equals_score(path):
     model, rng = skillmine.load(path), np.random.default_rng(0)
-    marks = pd.DataFrame(rng.integers(2, size=(3, len(model.items))), ["a", "b", "c"], model.items)
+    marks = pd.DataFrame(
+        rng.choice([0, 0.5, 1, 1], (3, len(model.items))), ["a", "b", "c"], model.items
+    )
     marks = marks.rename_axis("student").astype(float)
     marks.iloc[1, 0] = marks.iloc[2] = np.nan
     scored = skillmine.score(path, marks, full_marks=1, blank="unseen")

@@ -20,9 +20,9 @@ from skillmine.models.scorers import score_students
 from skillmine.result import Result
 from skillmine.tasks.shared.saved import cautions, saved_model_of
 
-_CHOOSING, _TRYING = 20_000, 4_000  # simulated students
+_CHOOSING, _TRYING = 20_000, 2_500  # simulated students
 _MOST_ANSWERS = 10_000_000  # simulated at once
-_LENGTHS = 10
+_LENGTHS = 8
 _CALLS = {
     MasteryScale.MASTERED: "has mastered a skill",
     MasteryScale.ABOVE_AVERAGE: "is above average in a skill",

@@ -1,12 +1,13 @@
 """Mastery and predictions under a saved model of skills as levels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
-from scipy.special import ndtr
+from scipy.special import erfcx, ndtr
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
@@ -22,7 +23,7 @@ from skillmine.models.beliefs import (
     normal_information,
     with_plain_item,
 )
-from skillmine.models.probit.students import ProbitDraw, Students
+from skillmine.models.probit.students import PASSES, ProbitDraw, Students
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import MOST_SKILLS
 
@@ -42,12 +43,12 @@ class ProbitScorer:
 
     def score(self, responses: Responses, *, predict: bool) -> Scores:
         answers = Answers.of(responses, self.scale)
-        students, runs = Students(answers), len(self.loadings)
+        runs = len(self.loadings)
         mastery, means, squares = np.zeros((3, answers.students, len(self.readout)))
         predicted = np.zeros((answers.students, answers.items if predict else 0), dtype=np.float32)
         for draw in map(ProbitDraw, self.intercepts, self.loadings, self.covariance):
             progress.checkpoint()
-            posteriors = students.posteriors(draw)
+            posteriors = Students(answers).posteriors(draw)
             mean, variance = _along(self.readout, *posteriors)
             mastery += ndtr(mean / np.sqrt(variance + 1e-12)) / runs
             means += mean / runs
@@ -59,18 +60,18 @@ class ProbitScorer:
         return Scores(mastery, predicted if predict else None, means, errors)
 
     def believe(self, answers: Responses) -> Belief:
-        students = Students(Answers.of(answers, self.scale))
-        draws = map(ProbitDraw, self.intercepts, self.loadings, self.covariance)
-        means, covariances = map(np.concatenate, zip(*map(students.posteriors, draws), strict=True))
+        means, covariances = self._posterior(answers)
 
         def moments(weights: Floats) -> tuple[Floats, Floats]:
             variance = (weights @ covariances * weights).sum(axis=2)
             return (weights @ means[..., None])[..., 0], variance
 
         def predict(items: Ints) -> Floats:
-            runs = zip(self.intercepts[:, items], *moments(self.loadings[:, items]), strict=True)
-            scale = MarkScale(self.scale.cuts[items], self.scale.worth[items])
-            return np.mean([_shares(scale, at, m[None], v[None])[0] for at, m, v in runs], axis=0)
+            mean, variance = (each.reshape(1, -1) for each in moments(self.loadings[:, items]))
+            again = np.tile(items, len(means))  # for each run
+            scale = MarkScale(self.scale.cuts[again], self.scale.worth[again])
+            shares = _shares(scale, np.vstack([*self.intercepts[:, items]]), mean, variance)
+            return np.asarray(shares.reshape(len(means), -1).mean(axis=0))
 
         def information(items: Ints) -> Floats:
             mean, variance = moments(loadings := self.loadings[:, items])
@@ -80,13 +81,44 @@ class ProbitScorer:
         mean, variance = moments(self.readout)
         return Belief(ndtr(mean / np.sqrt(variance + 1e-12)).mean(axis=0), predict, information)
 
+    def _posterior(self, answers: Responses) -> tuple[Floats, Floats]:
+        """Return what `Students.posteriors` does, for one student under all the runs at once."""
+        level, loadings = self.scale.levels(answers), self.loadings[:, answers.item]
+        intercepts, steps = self.intercepts[:, answers.item], self.scale.cuts[answers.item] <= 1
+        steps &= np.arange(steps.shape[1]) <= level[:, None]
+        across, covariance = loadings.transpose(0, 2, 1), self.covariance
+        means = np.zeros((*covariance.shape[:2], 1))
+        precision, pull = np.zeros((2, *loadings.shape[:2]))  # the sites
+        for _ in range(PASSES):
+            variance = (loadings @ covariance * loadings).sum(axis=2)
+            widening = 1 / np.maximum(1 - precision * variance, 0.02)
+            mean = ((loadings @ means)[..., 0] - pull * variance) * widening
+            variance *= widening
+            precision[:] = pull[:] = 0
+            for step, tried in enumerate(steps.T):
+                scale = np.where(level > step, 1, -1) / np.sqrt(1 + variance)
+                z = (mean + intercepts[..., step]) * scale
+                mills = tried * np.sqrt(2 / np.pi) / erfcx(z * -np.sqrt(0.5))
+                slope, bend = mills * scale, mills * (mills + z) * scale**2
+                kept = 1 - bend * variance
+                precision += bend / kept
+                pull += (slope + bend * mean) / kept
+                mean, variance = mean + variance * slope, variance * kept
+            covariance = np.linalg.inv(self._precision + across * precision[:, None] @ loadings)
+            means = covariance @ (across @ pull[..., None])
+        return means[..., 0], covariance
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return np.linalg.inv(self.covariance)
+
     def simulate(self, students: int, rng: Generator) -> Cohort:
         draw = ProbitDraw.mean([*map(ProbitDraw, self.intercepts, self.loadings, self.covariance)])
         levels = rng.multivariate_normal(np.zeros(len(draw.covariance)), draw.covariance, students)
         chances = ndtr(draw.intercepts[..., None] + (draw.loadings @ levels.T)[:, None])
         return Cohort(1.0 * (levels @ self.readout.T > 0), drawn_shares(self.scale, chances, rng))
 
-    @property
+    @cached_property
     def q(self) -> Bools:
         """A loading is a mean over draws, so one that an item seldom had is small but not 0."""
         own = self.loadings.mean(axis=0)[:, : len(self.readout)]

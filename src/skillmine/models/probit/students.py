@@ -12,7 +12,7 @@ from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import UNSCORED
 
 _NOT_KEPT = np.empty((0, 0), dtype=np.float32)
-_PASSES = 5  # from no sites, to well within the rounding of any table
+PASSES = 5  # from no sites, to within a thousandth of any chance
 
 
 class ProbitDraw(NamedTuple):
@@ -97,7 +97,7 @@ class Students:
         levels = len(draw.covariance)
         kept = np.empty((levels * (levels + 3) // 2, self.answers.students), dtype=np.float32)
         model = draw.intercepts, draw.loadings, np.linalg.inv(draw.covariance)
-        for _ in range(_PASSES):
+        for _ in range(PASSES):
             self.refresh(*model)
         self.refresh(*model, kept=kept)
         return kept[-levels:].T, np.moveaxis(kept[unpacking(levels)], -1, 0)
