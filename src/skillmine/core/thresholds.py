@@ -24,6 +24,7 @@ SMALLEST_GROUP = 10  # students: the figures of fewer could identify one of them
 AMPLE_STUDENTS = 500  # on an item, for its rates to need no prior
 ITEMS_PER_SKILL = 2  # one item alone cannot tell its skill from its own slips and guesses
 ITEMS_PER_GROUP = 3  # two items that go together may only share their wording
+NEARLY_ALL = 0.8  # of the items: a skill that more of them need is general ability
 FEWEST_TO_TELL = 15  # students on a typical item, to look for more than one ability at all
 
 STANDARD = 0.7  # the share of a topic's marks to reach, unless the teacher sets another

@@ -20,7 +20,6 @@ from skillmine.selection.baselines import Baselines
 from skillmine.selection.verdict import judge
 
 _SHUFFLES, _SHUFFLED_ANSWERS = 50, 200_000
-_NEARLY_ALL = 0.8  # of the items
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -75,7 +74,7 @@ class Account:
         added_value = reliability - from_total
         matters = share >= thresholds.WORTHWHILE_SHARE or bool((solid & (added_value > 0)).any())
         evidence = replace(baselines.evidence(scores), skills=q.shape[1], solid=int(solid.sum()))
-        if q.shape[1] == 1 and items[0] > _NEARLY_ALL * len(q):  # that skill is general ability
+        if q.shape[1] == 1 and items[0] > thresholds.NEARLY_ALL * len(q):
             evidence = replace(evidence, several=0.0, excess=0.0)
         verdict = judge(replace(evidence, sound=sound and matters))
         solid &= verdict in ("weak", "clear")

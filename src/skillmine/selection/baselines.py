@@ -23,7 +23,7 @@ from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import LeaveOneOut, Stretch, run_chain
 from skillmine.selection.dimensionality import Dimensionality, beyond_one_ability
 from skillmine.selection.fits import Fit, mean_scores
-from skillmine.selection.race import Effort, Entry, fitted
+from skillmine.selection.race import Effort, Entry, Race
 from skillmine.selection.verdict import Evidence, judge
 
 
@@ -42,15 +42,21 @@ class Baselines:
     def of(cls, responses: Responses, answers: Answers, rng: np.random.Generator) -> Self:
         progress.announce("Fitting one general ability")
         effort, varies = Effort.of(answers), answers.varies
+        # One ability has no traps, so a second chain only steadies the score of a small test.
+        starts = 2 if effort.spare_starts else 1
         chains = [
             CONTINUOUS.start(answers, varies.astype(np.int64), CONTINUOUS.prior(varies, 1), each)
-            for each in rng.spawn(2)
+            for each in rng.spawn(starts)
         ]
-        plain = fitted(answers, Entry(CONTINUOUS, chains))
+        race: Race[None] = Race(answers)
+        race.enter({None: Entry(CONTINUOUS, chains)})
+        if starts > 1:
+            race.lap([None])
+        plain = race.fits[None]
         draw = ProbitDraw.mean([draw for run in plain.runs for draw in run.draws])
         scores = plain.scores
         chances = ndtr(draw.intercepts[..., None] + draw.loadings[..., None] * ABILITY)
-        flexible = [OneAbilityChain(answers, each) for each in rng.spawn(2)]
+        flexible = [OneAbilityChain(answers, each) for each in rng.spawn(starts)]
         stretches = [Stretch(chain, effort.trial, 2 * effort.lap) for chain in flexible]
         runs = parallel_map(run_chain, answers, stretches)
         if mean_scores(runs).total > scores.total:

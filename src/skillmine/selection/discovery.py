@@ -10,7 +10,7 @@ import numpy as np
 from skillmine.core.arrays import Ints
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
-from skillmine.core.thresholds import FEWEST_TO_TELL, ITEMS_PER_SKILL
+from skillmine.core.thresholds import FEWEST_TO_TELL, ITEMS_PER_SKILL, NEARLY_ALL
 from skillmine.models.probit.model import describe_no_skills
 from skillmine.models.protocol import SkillModel
 from skillmine.models.sampling.answers import Answers
@@ -80,7 +80,11 @@ def discovery(
         chosen = _several(search, choice, np.argsort(place), as_asked=every_item)
     explanation, parts = chosen.explanation, unlinked_parts(responses)
     if explanation.q.shape[1] > 1 and (parts.any() or not skills):
-        explanation = explanation.within_parts(parts, 1 if skills else ITEMS_PER_SKILL)
+        # Beside general ability, a skill of nearly every item only bends the items' curves.
+        beside_general = not skills and chosen.fit and chosen.fit.model.needs_no_skill
+        most = int(answers.items * (NEARLY_ALL if beside_general else 1))
+        sizes = range(1 if skills else ITEMS_PER_SKILL, most + 1)
+        explanation = explanation.within_parts(parts, sizes)
     scores = chosen.fit.scores if chosen.fit else baselines.no_structure
     account = Account.of(
         responses,

@@ -76,10 +76,13 @@ class Explanation:
             item_part=None if self.item_part is None else self.item_part[items],
         )
 
-    def within_parts(self, item_part: Ints, fewest_items: int) -> Self:
-        """Give each part skills of its own, since no answer links it to another; drop thin ones."""
+    def within_parts(self, item_part: Ints, sizes: range) -> Self:
+        """Give each part skills of its own, since no answer links it to another.
+
+        A skill is kept only if its number of items is among `sizes`.
+        """
         in_part = np.eye(item_part.max() + 1, dtype=np.int8)[item_part]
-        part, source = np.nonzero(in_part.T.astype(int) @ self.q >= fewest_items)
+        part, source = np.nonzero(np.isin(in_part.T.astype(int) @ self.q, sizes))
         if not len(source) or (not item_part.any() and len(source) == self.q.shape[1]):
             return self
         own, whole, same = in_part[:, part], self.description, part[:, None] == part

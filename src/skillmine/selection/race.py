@@ -76,7 +76,9 @@ class Race(Generic[Key]):
     def settle(self, key: Key, starts: Callable[[int], Entry]) -> tuple[Fit, bool]:
         """Add fresh chains to the winner and run them all; say whether they came to agree."""
         effort = self.effort
-        for _ in range(2):
+        for again in range(2):
+            if again:
+                progress.announce("Sampling for longer, since the chains have not settled")
             if (missing := effort.chains - len(self.fits[key].runs)) > 0:
                 self.enter({key: starts(missing + effort.spare_starts)}, effort.chains)
             self._continue([key], effort.final // 6, effort.final)
@@ -84,7 +86,6 @@ class Race(Generic[Key]):
             # An optimum that only one chain reached may not be the best there is.
             if not (climbing := fit.is_climbing()) and len(fit.runs) > 1:
                 break
-            progress.announce("Sampling for longer, since the chains have not settled")
         return fit, not climbing and bool(fit.posterior.disagreement.mean() < _UNSETTLED)
 
     def _continue(self, keys: list[Key], warm_up: int, kept: int) -> None:
