@@ -238,5 +238,6 @@ class PageData:
 
 def _file_name(reading: Note) -> str:
     """Return the name of the last file read. An anonymous result has a note in its place."""
-    labels = [note.facts.get("label") for note in (reading, *reading.mentions(Note))]
+    notes = (reading, *reading.mentions(Note)) if isinstance(reading, Note) else ()  # 0.1 kept text
+    labels = [note.facts.get("label") for note in notes]
     return next((label for label in reversed(labels) if isinstance(label, str)), "")
