@@ -21,14 +21,11 @@ from skillmine.files.model_json import model_to_json
 from skillmine.report import curves, grids
 from skillmine.report.advice import next_steps
 from skillmine.report.anonymous import without_names
-from skillmine.report.archive import write_archive
 from skillmine.report.charts import Chart, Curves
 from skillmine.report.class_mastery import ClassMastery
-from skillmine.report.page import TITLES, notebook_html, report_html
 from skillmine.report.renaming import with_skills_renamed
 from skillmine.report.sample import Sample
-from skillmine.report.text import summary_text
-from skillmine.report.workbook import write_workbook
+from skillmine.report.text import TITLES, summary_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,6 +104,8 @@ class Result:
         return summary_text(self._advised, has_report=self.findings.command in TITLES)
 
     def _repr_html_(self) -> str:
+        from skillmine.report.page import notebook_html
+
         return notebook_html(self._advised)
 
     def summary(self) -> dict[str, Any]:
@@ -189,6 +188,11 @@ class Result:
         summary = json.dumps(self.summary(), indent=2, default=lambda v: np.asarray(v).tolist())
         (folder / "summary.json").write_text(summary + "\n")
         if self.findings.command in TITLES:
+            # These are slow to load, and `read` and `score` do without.
+            from skillmine.report.archive import write_archive
+            from skillmine.report.page import report_html
+            from skillmine.report.workbook import write_workbook
+
             page = report_html(self._advised, self._sample, self._class_mastery)
             (folder / "report.html").write_text(page, "utf-8", newline="")
             workbook = replace(self._worded, advice=self._advised.advice)

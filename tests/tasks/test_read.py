@@ -49,8 +49,17 @@ def test_a_large_test_is_written_long_and_loses_nobody(tmp_path, monkeypatch):
 
 def test_a_csv_loads_no_heavy_reader(tmp_path):
     (path := tmp_path / "quiz.csv").write_text("a,b\n1,0\n")
-    heavy = {"polars", "python_calamine", "pyreadstat", "rdata", "numba"}
-    code = f"import sys, skillmine; skillmine.read({str(path)!r}); print(*sys.modules)"
+    heavy = {
+        "polars",
+        "python_calamine",
+        "pyreadstat",
+        "rdata",
+        "numba",
+        "scipy",
+        "jinja2",
+        "xlsxwriter",
+    }
+    code = f"from skillmine.cli.main import *; main(['read', {str(path)!r}]); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

@@ -24,7 +24,7 @@ def run_task(task: Callable[[], "Result"], args: Namespace, *, saves_itself: boo
     if args.out:
         require_folder(args.out, args.command)
     earlier = _results_in(args.out)
-    with _showing_progress():
+    with _showing_progress(compiles=args.command != "read"):
         result = task()
         if args.out and not saves_itself:
             progress.announce("Writing the results")
@@ -44,7 +44,7 @@ def _results_in(folder: Path | None) -> set[tuple[str, int]]:
 
 
 def _print_result(result: "Result", args: Namespace) -> None:
-    from skillmine.report.page import TITLES
+    from skillmine.report.text import TITLES
 
     if result.findings.responses and str(result.findings.responses.reading):
         print(result.findings.responses.reading, end="\n\n")
@@ -58,7 +58,7 @@ def _print_result(result: "Result", args: Namespace) -> None:
 
 
 @contextmanager
-def _showing_progress() -> Iterator[None]:
+def _showing_progress(*, compiles: bool) -> Iterator[None]:
     with ExitStack() as stack:
         if sys.stderr.isatty():
             from rich.console import Console
@@ -70,7 +70,8 @@ def _showing_progress() -> Iterator[None]:
             )
         else:
             stack.enter_context(progress.reporting_to(_occasional_lines()))
-        stack.enter_context(_noting_compilation())
+        if compiles:  # numba is slow to load
+            stack.enter_context(_noting_compilation())
         yield
 
 

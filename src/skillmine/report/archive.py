@@ -24,8 +24,8 @@ from skillmine.files.folder import ARCHIVE
 from skillmine.files.model_json import read_model
 from skillmine.files.note_json import from_json, to_json
 from skillmine.report import first_format
-from skillmine.report.page import TITLES
 from skillmine.report.sample import Sample
+from skillmine.report.text import TITLES
 
 _FORMAT = 2
 _PLAIN_FIELDS = {

@@ -18,17 +18,8 @@ from skillmine.report.charts import Chart, shortened
 from skillmine.report.class_mastery import ClassMastery, tentative_skills
 from skillmine.report.page_data import PageData
 from skillmine.report.sample import Sample
+from skillmine.report.text import TITLES
 
-# The commands that write a report, and what it is called.
-TITLES = {
-    "discover": "The skills in this test",
-    "demo": "The skills in a simulated class's test",
-    "count": "How many skills this test measures",
-    "check": "Your Q-matrix, checked against the answers",
-    "fit": "Mastery of the skills in your Q-matrix",
-    "review": "How the class did",
-    "learn": "Skills and learning in this log",
-}
 # Each comes after those that it imports.
 _SCRIPTS = (
     *("data", "elements", "search", "listing", "charts", "grid", "graph"),

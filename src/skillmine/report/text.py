@@ -10,6 +10,16 @@ from skillmine.core.thresholds import SURE
 from skillmine.core.words import counted, listed, printable
 from skillmine.report.sample import student_names
 
+# The commands that write a report, and what it is called.
+TITLES = {
+    "discover": "The skills in this test",
+    "demo": "The skills in a simulated class's test",
+    "count": "How many skills this test measures",
+    "check": "Your Q-matrix, checked against the answers",
+    "fit": "Mastery of the skills in your Q-matrix",
+    "review": "How the class did",
+    "learn": "Skills and learning in this log",
+}
 _WIDTH = 96
 _MOST_ITEMS, _LONG_TEST = 24, 120
 _MOST_LINES, _MOST_ROWS, _MOST_SKILLS = 12, 25, 16
