@@ -96,8 +96,8 @@ AWKWARD = [
     "Zoë",
     "王芳",
 ]
-STUDENTS = st.sampled_from(AWKWARD) | st.text("ab1;,|é' \"", max_size=6).map(
-    lambda t: f"p{t}z".replace("  ", " ").replace("  ", " ").replace("  ", " ")
+STUDENTS = st.sampled_from(AWKWARD) | st.text("AB1;,|É' \"", max_size=6).map(
+    lambda t: f"P{t}Z".replace("  ", " ").replace("  ", " ").replace("  ", " ")
 )
 
 

@@ -50,6 +50,21 @@ SAME_MARKS = {
         json.dumps({"user": {"id": s}, "item": {"id": i}, "result": {"success": bool(m)}})
         for s, i, m in LOG.to_numpy()
     ),
+    "JSON pairs": records(lambda _, row: list(enumerate(row))),
+    "xAPI": "\n".join(
+        json.dumps(
+            {"actor": {"name": s}, "verb": {"id": "answered"}, "object": {"id": i}}
+            | {"result": {"success": bool(m)}}
+        )
+        for s, i, m in LOG.to_numpy()
+    ),
+    "bare numbers": lines(
+        "{1}", [f"{n // 6} {n % 6} {m}" for n, m in enumerate([*MARKS.flat])] * 2
+    ),
+    "six lines": lines("u{},6\nNA\n1,2,3,4,5,6\n{}\nNA\nNA", map(",".join, BITS)),
+    "quoted digits": lines("{},'{}", top="id,pattern\n"),
+    "key in Turkish": lines("{:<16}{}", LETTERS, f"CEVAP ANAHTARI  {KEY}\n"),
+    "numbered key": lines("{:03} Pupil {}", LETTERS, f"000 KEY   {KEY}\n"),
     "listed marks": lines('{},"{}"', MARKS.tolist(), "id,responses\n"),
     "plus and minus": lines(
         "s{},{}", [b.replace("1", "+").replace("0", "-") for b in BITS], "id,p\n"
@@ -107,6 +122,23 @@ def test_a_sign_separates_skills_only_on_evidence(read, cells, counts):
     responses = read(LOG.assign(skills=LOG["item"].map(skills))).responses
     for q in (responses.skill_maps["skills"], read_q(skills, responses).cells):
         assert q.sum(axis=1).tolist() == counts * 2
+
+
+def test_a_typed_cell_may_have_a_skill_on_each_line():
+    q = read_q({"Q1": "place value", "Q2": "long sums", "Q3": "place value\nlong sums"})
+    assert q.cells.to_dict("list") == {"place value": [1, 0, 1], "long sums": [0, 1, 1]}
+
+
+@pytest.mark.parametrize("student", ["Anon Student Id", "student"])
+def test_retries_of_a_step_are_no_practice(read, student):
+    log = LOG.set_axis([student, "Step Name", "Outcome"], axis=1)
+    log.insert(1, "Problem Name", "P")
+    log = log.assign(**{"Attempt At Step": 1, "KC (a)": "add"})
+    log = pd.concat([log, log.assign(**{"Outcome": 1, "Attempt At Step": 2})], ignore_index=True)
+    log = log.assign(**{"Level (Unit)": "U"}) if student != "student" else log
+    responses = read(log, attempt="all").responses
+    assert responses.share.tolist() == LOG["correct"].tolist()
+    assert read_q(log, responses).cells["add"].all()
 
 
 def test_a_log_may_hold_its_q_matrix_or_skills_without_names(read):

@@ -10,7 +10,15 @@ from skillmine.core.notes import Option
 from skillmine.files.answers import read_responses
 
 NAMES = [f"{first} {last}" for last in "ABC" for first in "Ada Bo Cy Di Ed Flo Gus Jo".split()]  # noqa: SIM905
-SYMBOLS = [("1", "0"), ("✓", "x"), ("C", "I"), ("1", "-0.25"), ("10", "70"), ("2", "1")]
+SYMBOLS = [
+    ("1", "0"),
+    ("✓", "x"),
+    ("C", "I"),
+    ("1", "-0.25"),
+    ("1", "-¼"),
+    ("10", "70"),
+    ("2", "1"),
+]
 
 
 def known_marks(rng, items=8):
@@ -59,6 +67,7 @@ def dressed(rng):
         table.insert(0, "Roll No", np.arange(count) % (count // 2) + 1)
     above, below = [], []
     if plain and has():
+        above += [{"Name": "AO"} | dict.fromkeys(items, 1)] * has()
         above.append({"Name": "Points per question"} | dict.fromkeys(items, 1))
     if plain and has():
         means = np.nanmean(marks, axis=0).round(2)
@@ -66,6 +75,7 @@ def dressed(rng):
             {"Name": rng.choice(["7B average", "Schnitt", ""])}
             | dict(zip(items, means, strict=True))
         )
+        below += [{"Name": "KR-20", items[0]: 0.71}] * has()
     table = pd.DataFrame(
         [*above, *table.to_dict("records"), *below], columns=table.columns, dtype=object
     )
@@ -124,6 +134,11 @@ def test_marks_after_numbered_items_are_items_unless_they_keep_company_with_back
     table = table.assign(noise=rng.integers(2, size=24), easy=1, unseen=np.nan, copy=marks[:, 0])
     assert read(table).items == read(table.to_csv(index=False)).items == list(table)
     assert read(table.assign(female=marks[::-1, 1])).items == list(table)[:8]
+    checked = pd.DataFrame(
+        np.c_[marks[::-1, :2], marks],
+        columns=["attn1", "attn2", *(f"q{n}_ok" for n in range(1, 9))],
+    )
+    assert read(checked).rows == marks.tolist()
     extra = sheet(marks).assign(Riddle=marks[:, 0], Mastered=1 * (marks.mean(axis=1) > 0.5))
     assert read(extra).items[8:] == ["Riddle"]
 
@@ -174,6 +189,7 @@ def test_a_total_vouches_for_a_column_and_a_difference_is_named():
     [
         ("Name,Q1,Q2,,Q3\n,,a,b,", ["Q1", "Q2 a", "Q2 b", "Q3"]),
         (",Add,,Halve,\nName,Q1,Q2,Q1,Q2", ["Add Q1", "Add Q2", "Halve Q1", "Halve Q2"]),
+        ("Topic,Add,Add,Halve,Halve\nQuestion #,1,2,3,4", ["1", "2", "3", "4"]),
         ("Name,Questions,,,\n,1,2,3,4", ["1", "2", "3", "4"]),
     ],
 )
@@ -189,6 +205,7 @@ def test_a_header_may_take_two_rows(read, header, items):
         ("id,class,Q1,Q2\n7,A,1,0\n7,B,0,1\n", ["7 (A)", "7 (B)"]),
         ("id,name,class,Q1,Q2\n7,Ada,A,1,0\n7,Ada,B,0,1\n", ["7"]),
         ("id,Q1,Q2\n****,1,0\n****,0,1\n", ["row 2", "row 3"]),
+        ("id,Q1,Q2\nXXX-12,1,0\nXXX-12,0,1\n", ["XXX-12", "XXX-12 (2)"]),
         ("id,Q1,Q2\n1.2E+11,1,0\n1.2E+11,0,1\n", ["1.2E+11", "1.2E+11 (2)"]),
     ],
 )
@@ -212,6 +229,7 @@ def test_a_common_symbol_is_never_offered_as_missing(refusal):
         ([1, 0, 2], {0: "Incorrect", 1: "Correct", 2: "Not reached"}),
         ([1, 2, 9], {1: "right", 2: "wrong", 9: "Omitted"}),
         ([1, 0, 7], {0: "Incorrect", 1: "Correct", 7: "Smudged"}),
+        ([2, 1, 9], {1: "fout", 2: "goed", 9: "Omitted"}),
         ([2, 1, 6], {1: "A", 2: "B*", 6: "NOT REACHED"}),
     ],
 )

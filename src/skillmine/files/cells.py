@@ -49,9 +49,9 @@ def mark(text: str) -> tuple[float, float]:
         return UNSEEN, nan
     if text in _WORDS:
         return _WORDS[text], 0.0  # a share, whatever the item is worth
-    if found := _FRACTION.fullmatch(text):
+    if found := _FRACTION.fullmatch(text.removeprefix("-")):
         whole, above, below = (int(part or 0) for part in found.groups() if part is not None)
-        return whole + above / max(below, 1), nan
+        return (whole + above / max(below, 1)) * (-1 if text[0] == "-" else 1), nan
     if not (found := _MARK.fullmatch(text)) or abs(points := number(found[1])) > 1e30:
         return UNREADABLE, nan
     if found[2]:
@@ -129,6 +129,14 @@ def read_marks(table: Table, columns: Sequence[int], reading: Reading) -> tuple[
         if (bare > 0).sum() >= over.sum() / 2:
             points[halves], out_of[halves] = points[halves] / out_of[halves], np.nan
     return points, out_of
+
+
+def read_full_marks(table: Table, column: int) -> Floats:
+    marks = table.mapped(number, column, float)
+    if (bad := ~(marks >= 0) & ~table.mapped(is_blank, column, bool)).any():
+        place = table.place(int(bad.argmax()), column)
+        raise InputError("{place}. Give a number of points.", place=place)
+    return marks
 
 
 def _excuse_absent(

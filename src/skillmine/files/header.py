@@ -130,11 +130,11 @@ def _first_full_row(table: Table) -> int:
 
 
 def _margins_above(table: Table, full: int) -> int:
-    """Count the rows of full marks, keys or topics that stand above a header of students."""
+    """Count the rows of full marks, keys or topics that stand above the header."""
     for count, row in enumerate(range(full, min(full + 5, len(table)))):
         label = next(filter(None, table.row(row)), "")
         if label and row_role(label) not in (Role.FULL_MARKS, Role.KEY, Role.SKILL):
-            return count * headings.means(label, headings.PERSON)
+            return count * headings.means(label, (*headings.PERSON, *headings.ITEM))
     return 0
 
 

@@ -11,7 +11,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.errors import InputError
 from skillmine.core.notes import Option, phrase
 from skillmine.files import headings
-from skillmine.files.cells import BLANK, UNSEEN, canonical, is_blank, number
+from skillmine.files.cells import BLANK, UNSEEN, canonical, is_blank, number, read_full_marks
 from skillmine.files.header import Recogniser, read_table, require_even_rows
 from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.names import found_among, match
@@ -170,7 +170,7 @@ def read_key(source: Source, reading: Reading) -> Key:
         return Key(
             _item_names(table, item),
             {header[c]: list(table.column(c)) for c in sorted(others, key=lambda c: c != best)},
-            [] if full is None else _full_marks(table, full),
+            [] if full is None else list(read_full_marks(table, full)),
         )
 
 
@@ -199,7 +199,7 @@ def read_item_file(reading: Reading) -> None:
             text = 1 - item
         found = found_among(_item_names(table, item), items, {}, reading, "the list of items")
         table, named = table.take(found >= 0), [items[at] for at in found[found >= 0]]
-        marks = [] if full is None else _full_marks(table, full)
+        marks = [] if full is None else list(read_full_marks(table, full))
         reading.register.describe(named, marks, list(table.column(text)))
 
 
@@ -254,15 +254,6 @@ def _item_names(table: Table, column: int) -> list[str]:
             place=table.place(row, column),
         )
     return list(names)
-
-
-def _full_marks(table: Table, column: int) -> list[float]:
-    marks = table.mapped(number, column, float)
-    if (bad := ~(marks >= 0) & ~table.mapped(is_blank, column, bool)).any():
-        raise InputError(
-            "{place}. Give a number of points.", place=table.place(int(bad.argmax()), column)
-        )
-    return list(marks)
 
 
 def _accepted(key: str) -> set[str]:

@@ -89,7 +89,17 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
         elif joined and (recur or (numbers and (parts & texts or sign == " "))):
             reading.choose("{cell!r} names several skills", cell=min(joined))
             return split
-    return {text: pieces(text, "~~") for text in texts}
+
+    def lines(text: str) -> list[str]:
+        """Line breaks have become spaces, so part a cell into what other cells hold."""
+        for space in re.finditer(" ", text if typed else ""):
+            head, tail = text[: space.start()], text[space.end() :]
+            if head in texts and set(rest := lines(tail)) <= texts:
+                reading.choose("a cell that joins other cells names several skills")
+                return [head, *rest]
+        return pieces(text, "~~")
+
+    return {text: lines(text) for text in texts}
 
 
 def q_of_pairs(pairs: Collection[tuple[str, str]], items: pd.Index) -> pd.DataFrame:

@@ -87,8 +87,8 @@ class Table:
         merged, texts = pd.factorize(joined)
         return merged.astype(np.int32)[position], texts.tolist()
 
-    def joined(self, *columns: int | None) -> list[str]:
-        position, texts = self.distinct(*columns)
+    def joined(self, *columns: int | None, joiner: str = " ") -> list[str]:
+        position, texts = self.distinct(*columns, joiner=joiner)
         return [texts[each] for each in position]
 
     def mapped(self, convert: Callable[[str], Any], columns: Any, dtype: Any) -> NDArray[Any]:

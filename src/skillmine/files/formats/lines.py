@@ -30,7 +30,8 @@ def fixed_width(sample: list[str], lines: Iterable[str]) -> Rows | None:
     count = ends[-1] if len(set(ends)) == 1 and len(ends) >= max(len(texts) - 2, 2) else 0
     if places and places[-1] - places[0] >= len(places):  # unless they are set in groups
         count = 0
-    if not (places or count) or len({w[-1] for w in words if len(w) > 2 and len(w[-1]) > 4}) == 1:
+    thirds = [w[-1] for w in words if len(w) > 2 and len(w[-1]) > 4]
+    if not (places or count) or len(set(thirds)) == 1 < len(thirds):
         return None  # or each line ends in the key
 
     def row(line: str) -> list[str]:
@@ -69,7 +70,7 @@ def grouped(sample: list[str], lines: Iterable[str]) -> Rows | None:
     """Read three lines a student: a count, the items and the marks, or with skills too."""
     top = [_fields(line) for line in sample if line.strip()]
     for size in range(3, 8):
-        groups = [top[at : at + size] for at in range(0, len(top) - size + 1, size)]
+        groups = [_padded(top[at : at + size]) for at in range(0, len(top) - size + 1, size)]
         if not groups or any(len(g[0]) > 3 or len(set(map(len, g[1:]))) > 1 for g in groups):
             continue
         counts = all(group[0] == [str(len(group[1]))] for group in groups)
@@ -83,7 +84,7 @@ def grouped(sample: list[str], lines: Iterable[str]) -> Rows | None:
 def _answers_of(lines: Iterable[str], size: int, marks: int, counts: bool) -> Rows:
     yield ["student", "item", "skill", "correct"]
     rows, number = (_fields(line) for line in lines if line.strip()), 0
-    while group := list(islice(rows, size)):
+    while group := _padded(list(islice(rows, size))):
         number += 1
         if len(group) < size or len(group[1]) != len(group[marks]):
             template = "The lines of student {number} do not have a mark for each item."
@@ -93,6 +94,11 @@ def _answers_of(lines: Iterable[str], size: int, marks: int, counts: bool) -> Ro
         items = skills if set(items) == {"NA"} else items
         for answer in zip(items, skills, group[marks], strict=False):
             yield [number if counts else group[0][0], *answer]
+
+
+def _padded(group: list[list[str]]) -> list[list[str]]:
+    """pyKT writes one NA for a whole line that it lacks."""
+    return [line * max(map(len, group[1:] or group)) if line == ["NA"] else line for line in group]
 
 
 def _fields(line: str) -> list[str]:
@@ -127,6 +133,8 @@ def _objects(lines: Iterator[str]) -> Iterator[Any]:
             raise InputError(template, number=number) from None
         if isinstance(value, dict) and len(value) > 4 and set(map(type, value.values())) == {dict}:
             value = [{"": name} | row for name, row in value.items()]  # rows by their names
+        if isinstance(value, list) and all(isinstance(v, list) and len(v) == 2 for v in value):
+            value = [{"student": number, "item": item, "correct": mark} for item, mark in value]
         yield from value if isinstance(value, list) else [value]
 
 
@@ -134,11 +142,13 @@ def _flattened(record: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
     """Give a row to each answer in the largest nested part, or one row if there is none."""
     if not isinstance(record, dict) or depth > 5:
         raise InputError("This JSON does not hold records. Give one object on each line.")
-    for name, part in list(record.items()):
+    given, record = record, {}
+    for name, part in given.items():
         # {"user": {"id": 7}, "result": {"correct": true}} describes one answer and lists none.
         if isinstance(part, dict) and any(headings.means(key, _FIELDS) for key in part):
-            own = {(f"{name} {k}" if k in ("id", "name") else k): v for k, v in part.items()}
-            record = own | {key: value for key, value in record.items() if key != name}
+            record |= {f"{name} {k}" if k in ("id", "name", *given) else k: part[k] for k in part}
+        else:
+            record[name] = part
     nested = {name: value for name, value in record.items() if isinstance(value, list | dict)}
     for name in [n for n in nested if re.search("(?i)skill|tag|concept|know|kc", n)]:
         if (

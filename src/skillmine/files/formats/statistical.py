@@ -17,6 +17,7 @@ import pandas as pd
 from skillmine.core.errors import InputError
 from skillmine.core.notes import Option, phrase
 from skillmine.files import limits
+from skillmine.files.cells import is_word, mark
 from skillmine.files.formats import frames
 from skillmine.files.formats.choosing import chosen, likeliest
 from skillmine.files.formats.workbook import whole_content
@@ -72,13 +73,15 @@ def read_spss(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     return sheet
 
 
+def _worth(label: str) -> Any:
+    found = (worth for words, worth in _LABELS if re.search(f"(?i){words}", label))
+    return next(found, mark(label)[0] if is_word(label) else None)
+
+
 def _meanings(labels: Mapping[Any, str], reading: Reading) -> dict[Any, Any]:
     """Return the marks and blanks that one variable's value labels call for."""
     marking = reading.key is None
-    said = {
-        value: next((worth for words, worth in _LABELS if re.search(f"(?i){words}", label)), None)
-        for value, label in labels.items()
-    }
+    said = {value: _worth(label) for value, label in labels.items()}
     unanswered = {value: worth for value, worth in said.items() if isinstance(worth, str)}
     marks = {value: worth for value, worth in said.items() if value not in unanswered}
     starred = {value: int(labels[value].endswith("*")) for value in marks}  # TIMSS stars the key

@@ -50,7 +50,7 @@ def read_text(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     if declared := re.match(r'"?sep=(.)"?[,;\s]*$', sample[0]):
         sample[0] = "\n"
     separator, lines = declared[1] if declared else _separator_of(sample), chain(sample, lines)
-    if re.match(r'[\[\s]*\{\s*"[^"]*"\s*:', "".join(sample[:5])):
+    if re.match(r'[\[\s]*(\{\s*"[^"]*"\s*:|\[\[\d+,)', "".join(sample[:5])):
         kind, rows = "JSON", untabled.records(lines)
     elif (found_rows := untabled.grouped(sample, lines)) is not None:
         kind, rows = "three lines or more for each student", found_rows

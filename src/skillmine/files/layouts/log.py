@@ -122,10 +122,7 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
         items = table.distinct(*item, joiner=" / ")
         log = _scored(table, mark, items, reading)
         for full in columns.of(Role.FULL_MARKS)[:1]:
-            stated = table.mapped(cells.number, full, np.float32)
-            if (bad := ~(stated >= 0) & ~table.mapped(cells.is_blank, full, bool)).any():
-                place = table.place(int(bad.argmax()), full)
-                raise InputError("{place}. Give a number of points.", place=place)
+            stated = cells.read_full_marks(table, full).astype(np.float32)
             log.points = np.where(stated == 0, cells.UNSEEN, log.points)
             log.out_of = (
                 stated if log.out_of is None else np.where(np.isnan(log.out_of), stated, log.out_of)
@@ -139,7 +136,7 @@ def read_long(sheet: Sheet, reading: Reading) -> Iterator[Entries]:
 
 
 def _without_margins(table: Table, student: int, item: int, reading: Reading) -> Table:
-    """Take out totals, notes and repeats of the header."""
+    """Take out totals, notes, retries and repeats of the header."""
     heading = np.flatnonzero(table.texts == table.name_of(item))
     aside = np.isin(table.codes[:, item], heading) & (
         table.column(student) == table.name_of(student) if len(heading) else False
@@ -152,6 +149,9 @@ def _without_margins(table: Table, student: int, item: int, reading: Reading) ->
         aside |= table.mapped(cells.is_blank, item, bool)
     aside |= np.isin(table.rows, reading.columns.ignored_rows())
     reading.put_aside("rows that are not answers", (f"row {n}" for n in table.rows[aside]))
+    if (attempt := headings.find(table.header, "attemptatstep")) is not None:
+        aside |= table.mapped(cells.number, attempt, float) > 1  # a retry is no new practice
+        reading.choose("only the first attempt at each step counts")
     return table.take(~aside) if aside.any() else table
 
 

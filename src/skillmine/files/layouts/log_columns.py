@@ -55,7 +55,9 @@ def looks_long(table: Table) -> bool:
         return bool(_crossed_names(table))
     counts, named = [], []
     # No sheet of marks has each pair of marks just once.
-    crossed = len(table) > 30 and len(table.distinct(0, 1)[1]) == len(table) and _is_flag(table, 2)
+    once = len(table.distinct(0, 1)[1]) == len(table)
+    bare = not header and len(table.distinct(0)[1]) > 11  # nor so many marks, with no header
+    crossed = len(table) > 30 and (once or bare) and _is_flag(table, 2)
     for column in (0, 1) if None in (student, item) else (student, item):
         texts = table.distinct(column)[1]
         counts.append(len(texts))
@@ -148,6 +150,13 @@ def kc_models(header: Sequence[str]) -> dict[str, list[int]]:
         if found := _KC_MODEL.fullmatch(heading):
             models.setdefault(found[1], []).append(column)
     return models
+
+
+def step_columns(header: Sequence[str]) -> list[int | None]:
+    """Return the columns that between them name a step in DataShop."""
+    step = [headings.find(header, role) for role in ("problemhierarchy", "problemname", "stepname")]
+    levels = [c for c, heading in enumerate(header) if heading.startswith("Level")]
+    return step if step[0] is not None else [*levels, *step]
 
 
 def _cast_skills(table: Table, reading: Reading) -> SkillColumns:

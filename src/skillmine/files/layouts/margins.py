@@ -99,15 +99,16 @@ class _Rows:
         self.foreign = _foreign(self.marks, self.marks[plain])
         words = table.mapped(cells.is_word, items, bool) | (self.points == cells.UNREADABLE)
         self.foreign |= words & (words[plain].sum() < np.isfinite(self.points[plain]).sum() / 10)
-        strange = self.foreign.sum(axis=1) >= np.maximum(
-            (self.points != cells.BLANK).sum(axis=1) / 2, 2
-        )
+        self.count = (self.points != cells.BLANK).sum(axis=1)
+        strange = self.foreign.sum(axis=1) >= np.maximum(self.count / 2, 2)
         self.strange = strange & (strange.sum() <= _MOST_STRANGERS)
         self.plain = plain & ~self.strange
         self.appended = self._appended()
         self.plain &= ~self.appended
         self.first = np.flatnonzero(self.plain).min(initial=len(table))
-        self.last = np.flatnonzero(self.plain).max(initial=-1)
+        self.last = np.flatnonzero(self.plain & (self.foreign.sum(axis=1) < self.count)).max(
+            initial=-1
+        )
         usual = self.points[self.plain]
         self.are_choices = (usual == cells.UNREADABLE).sum() > np.isfinite(usual).sum()
         self.are_marks = not self.are_choices and bool((usual == 0).any())
@@ -152,24 +153,25 @@ class _Rows:
             return Role.IGNORED, False
         fine = {mark for mark in self.marks[row][self.foreign[row]] if mark * 4 % 1}
         statistic = self.strange[row] and (self.in_footer or len(fine) > 2)
-        sparse = self.in_footer and (self.points[row] != cells.BLANK).mean() < 0.5
+        sparse = self.in_footer and self.count[row] < len(self.items) / 2
         if statistic or self.appended[row] or (sparse and self.foreign[row].any()):
             return Role.TOTAL if statistic else Role.IGNORED, False
         tops = on_top and self.marks[row].max() > 1 and self._tops(row, 1)
         return Role.FULL_MARKS if tops and self._is_unlike_names(row) else Role.STUDENT, False
 
     def _appended(self) -> Bools:
-        """Find a legend or a small table that follows a gap, and has no row like a student's."""
+        """Find rows between the header and its full marks, and a legend that follows a gap."""
         filled = np.flatnonzero(self.table.codes.any(axis=1))
         appended = np.zeros(len(self.table), dtype=bool)
-        count = (self.points != cells.BLANK).sum(axis=1)
+        for row in np.nonzero(self.said[: min(len(filled) // 4, 6)] == Role.FULL_MARKS)[0].tolist():
+            appended[:row] = not headings.means(self.label(row), _ALSO_A_NAME)
         for start in filled[1:][np.diff(self.table.rows[filled]) > 1][-3:].tolist():
             above, below = self.marks[:start][self.plain[:start]], self.marks[start:]
             if len(above) <= (filled >= start).sum():
                 continue
             ends = [(below == end).all(axis=1) for end in (above.min(axis=0), above.max(axis=0))]
-            usual = np.quantile(count[:start][self.plain[:start]], 0.1)
-            unlike = ~self.plain[start:] | (count[start:] < usual / 2)
+            usual = np.quantile(self.count[:start][self.plain[:start]], 0.1)
+            unlike = ~self.plain[start:] | (self.count[start:] < usual / 2)
             if (unlike | np.any(ends, axis=0) & (above.max() > 1)).all():
                 appended[start:] |= (unlike & self.answered[start:]).any()
         return appended

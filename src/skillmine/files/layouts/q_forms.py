@@ -13,7 +13,7 @@ from skillmine.core.notes import Skill, phrase
 from skillmine.files import headings
 from skillmine.files.cells import BLANK, mark, number
 from skillmine.files.header import read_table, require_even_rows
-from skillmine.files.layouts.log_columns import follows, is_long, kc_models
+from skillmine.files.layouts.log_columns import follows, is_long, kc_models, step_columns
 from skillmine.files.names import match, spelling
 from skillmine.files.options import Source
 from skillmine.files.reading import Reading
@@ -47,7 +47,7 @@ def read_links(
     if not len(table) and not (table.header and match(table.header[:1], items)[0] >= 0):
         raise InputError("There is a header but no row under it.")
 
-    if is_long(table.header, reading):
+    if is_long(table.header, reading) and not kc_models(table.header):
         table = _beside_answers(table)
 
     def found(names: Iterable[str]) -> int:
@@ -217,10 +217,8 @@ def _distinct(links: Links) -> Links:
 def _from_list(table: Table, label: int, reading: Reading, blank_is_name: bool) -> Links:
     table = table.filled()
     columns, names = _skill_columns(table, label, reading), list(table.column(label))
-    if kc_models(table.header) and (step := headings.find(table.header, "stepname")) is not None:
-        above = (headings.find(table.header, role) for role in ("problemhierarchy", "problemname"))
-        position, steps = table.distinct(*above, step, joiner=" / ")
-        names = [steps[each] for each in position]
+    if kc_models(table.header) and (step := step_columns(table.header))[-1] is not None:
+        names = table.joined(*step, joiner=" / ")
     if not columns and not blank_is_name:
         raise InputError("There is only one column. Give the columns item and skill.")
     if "" in names and not blank_is_name:

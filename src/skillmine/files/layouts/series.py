@@ -43,7 +43,7 @@ def are_questions(series: str) -> bool:
 
 def opens(name: str) -> bool:
     """Whether a heading is that of a test's first question."""
-    return headings.means(name, f"(q|no|{headings.QUESTION})?0*[01]a?")
+    return headings.means(name, f"(q|no|{headings.QUESTION})?0*[01]\\D*")
 
 
 def asks(name: str) -> bool:

@@ -63,17 +63,20 @@ class Sittings:
         register.describe(items, self.full_marks, self.wording, self.keys)
         kept, places = self._kept(items, reading), np.full(len(items), -1, dtype=np.int32)
         places[kept] = register.items.of([item for item, k in zip(items, kept, strict=True) if k])
+        return self.answers(rows, numbers, places, reading)
+
+    def answers(self, rows: Ints, students: Ints, items: Ints, reading: Reading) -> Entries:
+        """Return the answers in some rows, given their students' and the items' numbers, or -1."""
         points = self.points[rows].astype(np.float32, copy=False)
         if reading.option("blank") == "wrong":
             points[points == BLANK] = 0
-        row, item = np.nonzero(np.isfinite(points) & kept)
-        entries = Entries(numbers[row], places[item], points[row, item])
+        row, item = np.nonzero(np.isfinite(points) & (items >= 0))
+        entries = Entries(students[row], items[item], points[row, item])
         if self.out_of is not None:
             entries.out_of = self.out_of[rows[row], item].astype(np.float32)
         if self.chosen is not None:
-            entries.option = register.options.of_cells(
-                self.chosen[rows[row], item], self.table.texts
-            )
+            chosen = self.chosen[rows[row], item]
+            entries.option = reading.register.options.of_cells(chosen, self.table.texts)
         return entries
 
     def _kept(self, items: list[str], reading: Reading) -> Bools:

@@ -14,6 +14,7 @@ from skillmine.files.codes import settle_codes
 from skillmine.files.entries import Entries
 from skillmine.files.item_files import scored
 from skillmine.files.layouts.columns import background_role, cast_students
+from skillmine.files.layouts.sittings import Sittings
 from skillmine.files.layouts.students import students_of
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
@@ -22,7 +23,7 @@ from skillmine.files.table import Sheet, Table
 _STRING = re.compile(
     r"(?i)[a-hx9.*_?# -]{5,}|[tfvynrw.*_? -]{5,}|[0-589.*_? -]{5,}|[012x.*_ -]{5,}|[+. -]{5,}"
 )
-_LISTED = re.compile(r"""\[?(['"]?)\S\1(?:(, ?|[;| ])\1\S\1)(?:\2\1\S\1){3,}]?""")
+_LISTED = re.compile(r"""\[?(['"]?)\S\1(?:(, ?|[;| ])\1\S\1)(?:\2\1\S\1){3,}]?|'\d{5,}""")
 _AS_NUMBER = re.compile("0|1[01]*")  # a spreadsheet reads 0110 as the number 110
 
 
@@ -108,7 +109,7 @@ def read_strings(sheet: Sheet, strings: list[int], reading: Reading) -> Iterator
 
 
 def _closed_up(text: str) -> str:
-    """Take the separators out of 'A B C D E' or '[1, 0, 1, 1, 0]'."""
+    """Take the separators out of 'A B C D E' or '[1, 0, 1, 1, 0]', and the quote off '01101."""
     return re.sub(r"""[\[\]'",;| ]""", "", text) if _LISTED.fullmatch(text) else text
 
 
@@ -122,13 +123,14 @@ def _key_rows(table: Table, answers: list[int], reading: Reading) -> list[int]:
         return []
     others = [column for column in range(table.width) if column not in answers]
     labels = table.take(slice(500)).mapped(lambda text: text.strip("0"), others, object)
-    rows = [r for r, row in enumerate(labels) if any(headings.means(t, headings.KEY) for t in row)][
-        :1
-    ]
+    key = rf"\d*({headings.KEY})"  # a scanner numbers the key's sheet too
+    rows = [r for r, row in enumerate(labels) if any(headings.means(t, key) for t in row)][:1]
     if not rows and reading.key is None and not reading.columns.of(Role.KEY):
         given = table.take(slice(5)).mapped(lambda text: len(text.strip(".")), answers[0], int)
         answered = given > given.max() / 2  # Iteman starts with a line of settings
-        lead = int((labels[:5].astype(bool).any(axis=1) & answered).argmax())
+        has_id = np.array([bool(re.search(r"\d", "".join(row))) for row in labels])
+        named = has_id if has_id[1:].all() else np.array([any(row) for row in labels])
+        lead = int((named[:5] & answered).argmax())
         rows = sorted(range(lead), key=lambda row: not answered[row]) * bool(answered[:lead].any())
         template = "Row {row} names nobody, and was read as the key. If it is not, give {cure}."
         reading.warn("doubted-row", template, row=table.rows[rows[:1]], cure=Option("key", "FILE"))
@@ -175,11 +177,6 @@ def _entries(
     else:
         points = cells.read_points(table, every, reading)
     register.describe(items, keys=keys)
-    if reading.option("blank") == "wrong":
-        points[points == cells.BLANK] = 0
-    row, item = np.nonzero(np.isfinite(points))
-    entries = Entries(student[row], register.items.of(items)[item], points[row, item])
-    if keys or reading.columns.of(Role.KEY):
-        chosen = table.codes[:, every][row, item] * bool(keys)
-        entries.option = register.options.of_cells(chosen, table.texts)
-    return entries
+    chosen = table.codes[:, every] * bool(keys) if keys or reading.columns.of(Role.KEY) else None
+    sittings = Sittings(table=table, items=items, points=points, chosen=chosen)
+    return sittings.answers(np.arange(len(table)), student, register.items.of(items), reading)

@@ -36,7 +36,7 @@ def students_of(table: Table, reading: Reading, *, repeats: bool = False) -> tup
             old or new for old, new in zip(ids, _ids(table, column, repeats, reading), strict=True)
         ]
     # An id that is partly starred out, or rounded by a spreadsheet, may be several people's.
-    vague = {key for key in ids if "**" in key or "E+" in key}
+    vague = {key for key in ids if re.search(r"\*\*|(?i:xxx)|##|••|E\+", key)}
     names = [name or key * (key in vague) for key, name in zip(ids, names, strict=True)]
     ids = ["" if key in vague else key for key in ids]
     if repeats or reading.option("attempt"):

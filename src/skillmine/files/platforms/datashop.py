@@ -8,13 +8,13 @@ import numpy as np
 from skillmine.files import headings
 from skillmine.files.cells import read_points
 from skillmine.files.layouts.log import Log
-from skillmine.files.layouts.log_columns import kc_models
+from skillmine.files.layouts.log_columns import kc_models, step_columns
 from skillmine.files.reading import Reading
 from skillmine.files.roles import Evidence, Role
 from skillmine.files.table import Table
 
 IN_BLOCKS = True
-_NEEDED = ("anonstudentid", "problemname", "stepname", "attemptatstep")
+_NEEDED = {"anonstudentid", "problemname", "stepname"}
 _FIRST = ("firstattempt", "correctfirstattempt")
 _TIMES = ("firsttransactiontime", "stepstarttime", "stependtime", "time")
 _OUTCOMES = {"OK": "correct", "BUG": "incorrect", "ERROR": "incorrect"}
@@ -22,9 +22,7 @@ _OUTCOMES |= {"INITIAL_HINT": "hint", "HINT_LEVEL_CHANGE": "hint", "HINT_REQUEST
 
 
 def layout(header: Sequence[str]) -> str | None:
-    found = [len(header) < 2000 and headings.find(header, name) is not None for name in _NEEDED]
-    renamed = found[3] and headings.find(header, headings.STUDENT_ID) is not None
-    if not (all(found[:3]) or (found[1] and renamed)):
+    if len(header) > 2000 or not set(map(headings.plain, header)) >= _NEEDED:
         return None
     if headings.find(header, _FIRST) is not None:
         return "DataShop student-step"
@@ -34,12 +32,9 @@ def layout(header: Sequence[str]) -> str | None:
 def read(table: Table, reading: Reading) -> Log:
     header, columns = table.header, reading.columns
     table = table.rewritten(_unquoted)
-    student = columns.take(Role.STUDENT, "anonstudentid", *headings.STUDENT_ID)
+    student = columns.take(Role.STUDENT, "anonstudentid")
     outcome = columns.take(Role.MARK, *_FIRST, "outcome") or 0
-    levels = [c for c, heading in enumerate(header) if heading.startswith("Level")]
-    step = [headings.find(header, role) for role in ("problemhierarchy", "problemname", "stepname")]
-    step = step if step[0] is not None else [*levels, *step]
-    columns.give(Role.ITEM, step, Evidence.EXPORT)
+    columns.give(Role.ITEM, step := step_columns(header), Evidence.EXPORT)
     # Ignoring one time asks for the order of the rows, not for the next best time.
     if not columns.of(Role.ORDER) and not any(
         headings.means(header[c], _TIMES) for c in columns.given(Role.IGNORED)
