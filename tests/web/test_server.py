@@ -212,7 +212,7 @@ def test_repairs_are_accepted_one_by_one_and_fitted(page, upload):
     analyse(page, "1. Are my topics right?", "link")
     assert table(page, "q.csv").loc["Q6"].tolist() == [0, 1]
     press(page, "Accept or reject the repairs", "link")
-    page.get_by_role("group", name="Take algebra away from Q6").get_by_label("Reject").check()
+    page.get_by_role("group", name="Take 'algebra' away from Q6").get_by_label("Reject").check()
     analyse(page, "see who has mastered what")
     assert table(page, "q.csv").loc["Q6"].tolist() == [1, 1]
     assert "from the repairs that you accepted" in press(page, "year.csv", "link")

@@ -12,11 +12,11 @@ from skillmine.core.notes import Item, Note, Skill, phrase
 
 # In the order in which they are made: a skill's cells change before it is merged away.
 _ACTIONS = {
-    "split": "Split {skills}, giving {items:12} a topic of their own",
+    "split": "Split {skills!r}, giving {items:12} a topic of their own",
     "new skill": "Add a missing topic to {items:12}",
-    "add": "Add {skills} to {items:12}",
-    "drop": "Take {skills} away from {items:12}",
-    "merge": "Merge {skills} into one topic",
+    "add": "Add {skills!r} to {items:12}",
+    "drop": "Take {skills!r} away from {items:12}",
+    "merge": "Merge {skills!r} into one topic",
 }
 
 
@@ -67,7 +67,7 @@ class Repairs:
             ready = [each for each in waiting if set(each.skills) <= set(q.columns)]
             if not ready:
                 raise InputError(
-                    "'{action}' cannot be done, since your other choices leave no topic "
+                    "{action}: this cannot be done, since your other choices leave no topic "
                     "{lacking!r}. Reject it, or change those.",
                     action=waiting[0].action,
                     lacking=[skill for skill in waiting[0].skills if skill not in q],
