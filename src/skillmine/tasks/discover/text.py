@@ -8,7 +8,7 @@ import pandas as pd
 from skillmine.core.findings import Findings
 from skillmine.core.notes import Command, Item, Note, Option, Skill, phrase, sentences
 from skillmine.core.responses import Responses
-from skillmine.core.thresholds import FEWEST_STUDENTS, FEWEST_TO_TELL, ITEMS_PER_SKILL
+from skillmine.core.thresholds import FEWEST_STUDENTS, FEWEST_TO_TELL, ITEMS_PER_SKILL, LIKELY
 from skillmine.selection.discovery import Discovery
 from skillmine.tasks.shared.account import account_advice, standing_note, worth_note
 
@@ -101,6 +101,12 @@ def doubts(found: Discovery, findings: Findings) -> Iterator[Note]:
         )
     if verdict in ("weak", "clear"):
         yield from _doubts_about_skills(found, findings.q, findings.skill_correlations)
+    if (findings.tables["prerequisites"]["probability"] > LIKELY).any():
+        yield Note(
+            "short-rows",
+            "The answers cannot show whether a question that needs a skill needs its prerequisites "
+            "too. Such a question is listed under the later skill alone.",
+        )
     if found.tied:
         yield Note(
             "tied-items",
