@@ -79,7 +79,8 @@ export function needLists(skill, first) {
       html(
         "p",
         { class: "need" },
-        `${name[0].toUpperCase()}${name.slice(1)}: ${count}${among}`,
+        `${name[0].toUpperCase()}${name.slice(1)}: `,
+        html("span", { class: "figure" }, count, among),
         found.length > 0 && sheets,
       ),
       some(found, first, (student) => chip(at ? "" : "needy", studentLink(student))),
