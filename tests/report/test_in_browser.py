@@ -134,7 +134,7 @@ def test_a_sheet_with_wording_is_one_readable_page(made_up, opened):
     wording = (
         "A shop sells {} boxes on Monday and half as many again on Tuesday. " * 2 + "How many?"
     )
-    questions = [wording.format(n, n) for n in range(20)]
+    questions = [wording.format(n, n) for n in range(19)] + ["What is 2 + 2?"]
     findings = made_up(students=2, items=questions, skills=4).findings
     findings.responses.share[:] = 0
     findings.items.loc[questions[1], "flag"] = "looks mis-keyed"
@@ -143,6 +143,7 @@ def test_a_sheet_with_wording_is_one_readable_page(made_up, opened):
     sheet = view(page, "Pupil-1")
     assert "Quiz 3.csv" in sheet.text_content()
     assert texts(page, ".missed p")[:2] == [f"no. 1 {questions[0]}", f"no. 2* {questions[1]}"]
+    assert texts(page, ".missed p")[-1] == "no. 20 What is 2 + 2?"
     assert "doubtful" in sheet.text_content()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert pages(page) == 1

@@ -8,7 +8,8 @@ from markupsafe import Markup, escape
 
 from skillmine.core.notes import Command, Item, Name, Note, Option, Student, Voice, phrase
 
-LONGEST_CODE = 24  # a question with a longer name goes by its number, and the name is its wording
+_LONGEST_CODE = 24
+_WORDED_SHARE = 0.1  # of the names: with more long ones, the short ones are wording too
 
 
 class Links(Voice):
@@ -16,6 +17,9 @@ class Links(Voice):
 
     def __init__(self, names: Mapping[type[Name], pd.Index], called: Mapping[str, str]) -> None:
         self._called = called
+        # A question with a longer name goes by its number, and the name is its wording.
+        long = sum(len(name) > _LONGEST_CODE for name in names[Item].tolist())
+        self.longest_code = 0 if long > _WORDED_SHARE * len(names[Item]) else _LONGEST_CODE
         self._positions: dict[type, dict[str, int]] = {
             kind: {name: at for at, name in enumerate(each.tolist())}
             for kind, each in names.items()
@@ -35,7 +39,7 @@ class Links(Voice):
         words = self.text(self._called.get(name, name) if isinstance(name, Student) else name)
         if (address := self.address(name)) is None:
             return words
-        if isinstance(name, Item) and len(name) > LONGEST_CODE:
+        if isinstance(name, Item) and len(name) > self.longest_code:
             number = f'<a href="{address}">no.&nbsp;{self._positions[Item][name] + 1}</a>'
             return f'{number}<span class="words"> ({words})</span>'
         return f'<a href="{address}">{words}</a>'

@@ -16,7 +16,7 @@ from skillmine.report import curves, palette
 from skillmine.report.advice import flagged_items, item_flags
 from skillmine.report.charts import shortened
 from skillmine.report.class_mastery import MIDDLE, ClassMastery, tentative_skills
-from skillmine.report.links import LONGEST_CODE, Links
+from skillmine.report.links import Links
 from skillmine.report.naming import suggested_names
 from skillmine.report.packing import BLANK, chart, columns, packed
 from skillmine.report.sample import Sample, student_names
@@ -121,7 +121,7 @@ class PageData:
             "wording": [shortened(t, room) * (t != n) for n, t in zip(names, texts, strict=True)],
             "doubted": packed(flags.isin([Flag.MISKEYED, Flag.MEASURES_NOTHING]).astype(int)),
             "columns": columns(table, _MEANINGS),
-            "longestCode": LONGEST_CODE,
+            "longestCode": self.links.longest_code,
             "leftOut": len(whole) - len(table),
         }
 

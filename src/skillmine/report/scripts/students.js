@@ -69,20 +69,16 @@ export function needLists(skill, first) {
   const figure = (student) => figureOf(SORTED_BY, student, skill);
   return NEEDS.map(({ name, has }, at) => {
     const found = allStudents.filter((student) => has(student, skill));
-    found.sort((a, b) => figure(a) - figure(b) || students.score[a] - students.score[b]);
+    found.sort((a, b) => figure(a) - figure(b));
     if (at > 0 && !found.length) return false;
     const counts = students.counts[skill];
     const count = at ? number(found.length) : number(counts[0]);
     const among = at ? "" : ` of ${number(counts[0] + counts[1] + counts[2])}`;
+    const title = `${name[0].toUpperCase()}${name.slice(1)}: `;
+    const figures = html("span", { class: "figure" }, count, among);
     const sheets = action(counted(found.length, "sheet"), () => openSheets(found));
     return [
-      html(
-        "p",
-        { class: "need" },
-        `${name[0].toUpperCase()}${name.slice(1)}: `,
-        html("span", { class: "figure" }, count, among),
-        found.length > 0 && sheets,
-      ),
+      html("p", { class: "need" }, html("span", {}, title, figures), found.length > 0 && sheets),
       some(found, first, (student) => chip(at ? "" : "needy", studentLink(student))),
     ];
   });
