@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import sys
+from io import BytesIO
 
 import pandas as pd
 import pytest
@@ -71,11 +72,8 @@ def analyse(page, name="Analyse", role="button"):
 
 
 def table(page, name):
-    page.get_by_text("Download", exact=True).click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name=name, exact=True).click()
-    page.get_by_text("Download", exact=True).click()
-    return pd.read_csv(download.value.path(), index_col=0)
+    link = page.locator(f".page-bar a[href$='/{name}']").evaluate("link => link.href")
+    return pd.read_csv(BytesIO(page.request.get(link).body()), index_col=0)
 
 
 def drop(page, target, *paths):
@@ -168,7 +166,15 @@ def test_analyses_keep_their_addresses_choices_and_names_until_deleted(page, upl
     page.goto(address)
     press(page, "1. What should I reteach", "link")
     assert page.url == first
-    assert "Student 3" in table(page, "mastery.csv").index
+    page.get_by_text("Download", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_text("mastery.csv", exact=True).click()
+    assert "Student 3" in pd.read_csv(download.value.path(), index_col=0).index
+    # The report's own script runs under the page's policy.
+    page.get_by_text("Download", exact=True).click()
+    page.get_by_placeholder("Find a skill").fill("sums")
+    page.keyboard.press("Enter")
+    page.locator("#view", has_text="</script>Sums").wait_for()
 
     page.goto(address)
     press(page, "Delete analysis 1", "link")

@@ -145,7 +145,7 @@ class Workspaces:
             task=task,
             folder=workspace.folder / secrets.token_hex(8),
             anonymous=choices.anonymous,
-            settings=[*topics.in_words(choices), *choices.in_words(task)],
+            settings=[*topics.in_words(choices) * (task != "count"), *choices.in_words(task)],
             topics=[] if topics.q is None else list(topics.q.columns),
         )
         # The copy carries the page's voice into the thread.
