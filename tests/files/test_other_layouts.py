@@ -64,6 +64,15 @@ SAME_MARKS = {
     "six lines": lines("u{},6\nNA\n1,2,3,4,5,6\n{}\nNA\nNA", map(",".join, BITS)),
     "quoted digits": lines("{},'{}", top="id,pattern\n"),
     "key in Turkish": lines("{:<16}{}", LETTERS, f"CEVAP ANAHTARI  {KEY}\n"),
+    "surname first": lines("LEE{:02}, ADA  {}", LETTERS, f"KEY         {KEY}\n"),
+    "log with a total": LOG.assign(item=np.tile(range(1, 7), 12)).to_csv(index=False)
+    + "Total,252,1",
+    "step before problem": LOG[["student", "correct"]]
+    .assign(step=[1, 2] * 36, problem=[*"aabbcc"] * 12)
+    .to_csv(index=False),
+    "unnamed mark": LOG.set_axis(["user", "word", "recalled"], axis=1)
+    .assign(seen=3)
+    .to_csv(index=False),
     "numbered key": lines("{:03} Pupil {}", LETTERS, f"000 KEY   {KEY}\n"),
     "listed marks": lines('{},"{}"', MARKS.tolist(), "id,responses\n"),
     "plus and minus": lines(
@@ -175,3 +184,9 @@ def test_a_log_tells_apart_roll_numbers_that_repeat_across_classes(read):
     number = np.repeat(range(12), 6)
     seen = read(LOG.assign(student=number % 6 + 1, section=np.where(number < 6, "A", "B")))
     assert seen.rows == MARKS.tolist() and "--ignore section" in seen.said
+
+
+def test_questions_numbered_within_each_quiz_raise_doubt(read):
+    log = LOG.assign(item=[1, 2, 3] * 24, quiz=[*"aaabbb"] * 12)
+    assert "--roles quiz=item,item=item" in read(log).said
+    assert read(log, roles="quiz=item,item=item").rows == MARKS.tolist()

@@ -161,6 +161,18 @@ def test_a_subtotal_may_count_questions_from_anywhere(read):
     table = sheet(marks)
     table.insert(5, "Q9", marks[:, [0, 2, 5, 7]].sum(axis=1))
     assert read(table).rows == marks.tolist()
+    means = {f"LO{n + 1}": marks[:, n::3].mean(axis=1).round(2) for n in range(3)}
+    assert read(sheet(marks).assign(**means)).rows == marks.tolist()
+    met = sheet(marks).assign(
+        **{f"{name} met": 1 * (mean > 0.5) for name, mean in [*means.items()][:2]}
+    )
+    assert "--roles 'LO1 met=group'" in read(met).said
+
+
+def test_counts_under_right_and_wrong_are_no_student(read):
+    table = sheet(marks := known_marks(np.random.default_rng(7)))
+    table.loc[24] = ["Upper group", *marks[:9].sum(axis=0)]
+    assert read(table).rows == marks.tolist()
 
 
 def test_a_class_typed_once_holds_for_the_rows_below(read):

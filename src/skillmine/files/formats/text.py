@@ -22,6 +22,7 @@ from skillmine.files.table import Sheet, Table
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 # DataShop quotes nothing, so a quotation mark in a step's name would swallow the next rows.
 _NEVER_QUOTED = "Anon Student Id\t"
+_CELL_END = re.compile(r",(?! [^\s,]+ )")  # unlike the comma in a scanner's 'LEE, ADA  ABCDE'
 _SAMPLE_BYTES = 1 << 20
 _LEAST_ROWS, _NARROW = 60, 40
 # A few accented names are too little to tell the rarer code pages apart by.
@@ -50,11 +51,12 @@ def read_text(stream: IO[bytes], reading: Reading, _likely_sheet: str) -> Sheet:
     if declared := re.match(r'"?sep=(.)"?[,;\s]*$', sample[0]):
         sample[0] = "\n"
     separator, lines = declared[1] if declared else _separator_of(sample), chain(sample, lines)
+    spaced = separator in (" ", "") or (separator == "," and not _CELL_END.search("".join(sample)))
     if re.match(r'[\[\s]*(\{\s*"[^"]*"\s*:|\[\[\d+,)', "".join(sample[:5])):
         kind, rows = "JSON", untabled.records(lines)
     elif (found_rows := untabled.grouped(sample, lines)) is not None:
         kind, rows = "three lines or more for each student", found_rows
-    elif separator in (" ", "") and (found_rows := untabled.fixed_width(sample, lines)) is not None:
+    elif spaced and (found_rows := untabled.fixed_width(sample, lines)) is not None:
         kind, rows = "fixed-width text", found_rows
     else:
         kind, rows = f"{_SEPARATORS.get(separator or ',', 'sign')}-separated text", None

@@ -65,10 +65,13 @@ class Candidates:
         self._require_headings(like | counted, usable)
         roles.give(Role.ITEM, self.columns[like].tolist(), Evidence.LIKE)
         roles.give(Role.ITEM, self.columns[counted].tolist(), Evidence.COUNTED)
+        # 'LO1 met' and 'LO2 met' after Q1 to Q20 could be questions or verdicts.
+        few = like & ~self.main & ~asks & ~_between(self.main) & ~self.alone
+        extra |= few & (few.sum() <= self.main.sum() / 3)
         if names := [roles.name(column) for column in self.columns[extra & like & ~counted]]:
             self.reading.warn(
                 "doubted-items",
-                "Read as questions, though the others are numbered: {columns!r}. If one is not, "
+                "Read as questions, though unlike the others in name: {columns!r}. If one is not, "
                 "say so, as in {cure}.",
                 columns=names,
                 cure=Option("roles", f"{names[0]}=group"),

@@ -142,9 +142,16 @@ def _without_margins(table: Table, student: int, item: int, reading: Reading) ->
         table.column(student) == table.name_of(student) if len(heading) else False
     )
     nameless = np.flatnonzero((table.codes[:, item] == 0) | (table.codes[:, student] == 0))
-    for row in nameless[:1000]:
+    last = (
+        [-1]
+        if len(table) > 1 and (table.codes[:, student] == table.codes[-1, student]).sum() == 1
+        else []
+    )
+    for row in [*last, *nameless[:1000]]:
         label = next(filter(None, table.row(row)))
-        aside[row] = label.startswith("#") or headings.means(label, headings.SUMMARY_ROW)
+        aside[row] |= (row >= 0 and label.startswith("#")) or headings.means(
+            label, headings.SUMMARY_ROW
+        )
     if item in reading.columns.of(Role.SKILL):  # where skills stand for items, some rows have none
         aside |= table.mapped(cells.is_blank, item, bool)
     aside |= np.isin(table.rows, reading.columns.ignored_rows())

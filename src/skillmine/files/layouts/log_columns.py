@@ -50,7 +50,7 @@ def looks_long(table: Table) -> bool:
         numbered = sum(bool(re.search(r"\d", heading)) for heading in header)
         mark = headings.find(header, headings.MARK if table.width <= 6 else headings.MARK[0])
         repeats = len(table.distinct(student)[1]) <= len(table) / 3
-        return repeats and mark is not None and numbered < 2
+        return repeats and numbered < 2 and (mark is not None or bool(_crossed_names(table)))
     if table.width > 3 and student is None:
         return bool(_crossed_names(table))
     counts, named = [], []
@@ -93,6 +93,8 @@ def cast_log(table: Table, reading: Reading) -> tuple[list[int], int, SkillColum
     item = columns.take(Role.ITEM, *_ITEM)
     if item is not None and headings.plain(header[item]).startswith("problem"):
         columns.take(Role.ITEM, "step(name|id)?")
+    elif item is not None and headings.means(header[item], "step(name)?"):
+        columns.take(Role.ITEM, "problem(name)?")
     mark, choice = (
         columns.take(Role.MARK, *headings.MARK),
         columns.take(Role.CHOICE, headings.CHOICE),
@@ -124,23 +126,35 @@ def cast_log(table: Table, reading: Reading) -> tuple[list[int], int, SkillColum
 
 
 def _tell_apart(table: Table, item: list[int], reading: Reading) -> None:
-    """Add the class or the name to an id that would otherwise answer most items twice."""
+    """Find a column without which students would answer most items twice."""
     columns = reading.columns
-    if columns.given(Role.STUDENT) or reading.option("attempt"):
-        return
     answer = [*columns.of(Role.STUDENT), *item]
+    if reading.option("attempt") or len(table) <= 1.3 * len(table.distinct(*answer)[1]):
+        return
     for column in columns.free():
-        if headings.means(columns.header[column], (headings.CLASS, headings.FULL_NAME)):
-            pairs, triples = (len(table.distinct(*answer, c)[1]) for c in (None, column))
-            if triples == len(table) > 1.3 * pairs and table.codes[:, column].all():
-                columns.roles = {column: (Role.STUDENT, Evidence.CELLS)} | columns.roles
-                return reading.warn(
-                    "shared-ids",
-                    "The same ids come under several values of {column!r}, and were kept as "
-                    "different students. If they are the same students, give {cure}.",
-                    column=columns.name(column),
-                    cure=Option("ignore", columns.name(column)),
-                )
+        name, repeats = columns.name(column), len(table.distinct(column)[1]) <= len(table) / 4
+        if not (repeats and table.codes[:, column].all()):
+            continue
+        if len(table.distinct(*answer, column)[1]) < len(table):
+            continue
+        of_people = headings.means(name, (headings.CLASS, headings.FULL_NAME))
+        if of_people and not columns.given(Role.STUDENT):
+            columns.roles = {column: (Role.STUDENT, Evidence.CELLS)} | columns.roles
+            return reading.warn(
+                "shared-ids",
+                "The same ids come under several values of {column!r}, and were kept as "
+                "different students. If they are the same students, give {cure}.",
+                column=name,
+                cure=Option("ignore", name),
+            )
+        if not of_people:
+            reading.warn(
+                "shared-items",
+                "The same items come under several values of {column!r}, and were read as "
+                "attempts. If they are different questions, give {cure}.",
+                column=name,
+                cure=Option("roles", ",".join(f"{columns.name(c)}=item" for c in (column, *item))),
+            )
 
 
 def kc_models(header: Sequence[str]) -> dict[str, list[int]]:

@@ -152,7 +152,9 @@ class _Rows:
         ):
             return Role.IGNORED, False
         fine = {mark for mark in self.marks[row][self.foreign[row]] if mark * 4 % 1}
-        statistic = self.strange[row] and (self.in_footer or len(fine) > 2)
+        binary = self.plain.sum() >= 10 and self.marks[self.plain].max() <= 1
+        counts = binary and row > self.last and len(set(self.marks[row])) > 2
+        statistic = self.strange[row] and (self.in_footer or counts or len(fine) > 2)
         sparse = self.in_footer and self.count[row] < len(self.items) / 2
         if statistic or self.appended[row] or (sparse and self.foreign[row].any()):
             return Role.TOTAL if statistic else Role.IGNORED, False

@@ -73,6 +73,6 @@ def _likely_parts(parts: Floats, total: Floats) -> Iterator[tuple[Any, float]]:
     fits = np.triu((along - along[:, None]) / np.sqrt(np.maximum(lengths, 1e-9)), 2)
     yield slice(*np.unravel_index(fits.argmax(), fits.shape)), np.log(count)
     if count < len(parts) / 2:  # a topic's questions may lie anywhere
-        weights = np.linalg.lstsq(parts, total)[0]
+        weights = np.linalg.lstsq(parts, total, rcond=0.01)[0]  # rounded means are not exact sums
         if (among := weights > weights.max() / 2).sum() > 1:
             yield among, count * np.log(2)
