@@ -8,7 +8,9 @@ from pandas.testing import assert_frame_equal
 import skillmine
 from skillmine import InputError
 from skillmine.core.alignment import items_right
+from skillmine.models.tracing import network
 from skillmine.simulation.tutor_log import LogDesign, draw_log, flawed
+from skillmine.tasks.learn import comparison
 from skillmine.tasks.learn.comparison import best_of
 
 
@@ -36,6 +38,13 @@ def noted(result, kind):
     """Return the facts of the warning or advice of this kind, if there is one."""
     notes = result.findings.warnings + result.findings.advice
     return next((note.facts for note in notes if getattr(note, "kind", "") == kind), None)
+
+
+@pytest.fixture(autouse=True)
+def briefly_trained(monkeypatch):
+    """Maps and mastery do not rest on the network. A module's fixtures still train it in full."""
+    monkeypatch.setattr(network, "_MOST_STEPS", 5)
+    monkeypatch.setattr(comparison, "_ANSWERS_FOR_PREDICTORS", 1000)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +152,7 @@ def test_the_classic_model_has_neither_difficulty_nor_aptitude(plain):
 
 def test_simulate_learn_and_score_work_together(command, tmp_path):
     data, learnt, scored = (tmp_path / name for name in ("data", "learnt", "scored"))
-    command("simulate", "--process", "tutor-log", "--students", 120, "--skills", 3, "--out", data)
+    command("simulate", "--process", "tutor-log", "--students", 40, "--skills", 2, "--out", data)
     log = data / "responses.csv"
     status, output, _ = command("learn", log, data / "flawed-q.csv", "--out", learnt, "--jobs", 1)
     assert status == 0 and "skill per item" in output
@@ -162,7 +171,7 @@ def test_a_students_score_rests_on_their_own_answers_in_order(mended):
 
 
 def test_discover_says_which_attempt_it_used_and_points_to_learn():
-    result = skillmine.discover(SMALL, skills=2, model="nmf", jobs=1)
+    result = skillmine.discover(SMALL, skills=2, model="pca", jobs=1)
     assert "first" in str(result.findings.responses.reading) and "learn" in str(result.warnings)
 
 

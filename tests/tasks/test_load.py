@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,7 @@ def assert_equals_score(path):
         np.testing.assert_allclose(student.mastery, scored.mastery.loc[name], atol=2e-4)
         predicted = [student.predict(item) for item in model.items]
         np.testing.assert_allclose(predicted, scored.predicted.loc[name], atol=2e-4)
+    assert pickle.loads(pickle.dumps(student)).mastery.equals(student.mastery)
     assert list(student.mastery.index) == model.skills == list(scored.mastery.columns)
 
 

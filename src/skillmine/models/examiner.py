@@ -43,6 +43,9 @@ class Examinee:
     shares: dict[int, float]
     _latest: tuple[TestScorer, Belief] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_latest": None}  # a belief holds closures
+
     def answer(self, item: int, share: float, time: float | None = None) -> None:
         earlier = self.shares.get(item, share)
         counting = {"last": share, "best": max(earlier, share)}.get(self.examiner.attempt, earlier)
