@@ -1,13 +1,8 @@
-"""Inside a tutor: the next answer beside the peers, a student who is stuck, and one update."""
-
-import json
-import timeit
+"""Inside a tutor: the next answer beside the peers, and a student who is stuck."""
 
 import numpy as np
-import pandas as pd
 from harness import SHARED, table
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 from tracing import split
 
@@ -58,30 +53,8 @@ def largest_rise(tracer):
     return max(rises)
 
 
-def one_student(tracer, log):
-    student, items = tracer.student(), np.resize(log.item, 1000)
-    for item, share in zip(log.item[:100], log.share[:100], strict=True):
-        student.answer(item, share)
-    state = json.dumps(student.state())
-    peer, row = LogisticRegression().fit(np.eye(64), np.arange(64) % 2), np.zeros((1, 64))
-    calls = {
-        "scikit-learn's `predict_proba` on one row": lambda: peer.predict_proba(row),
-        "Take an answer": lambda: student.answer(0, 1),
-        "Predict one item": lambda: student.predict([0]),
-        "Predict 1,000 items": lambda: student.predict(items),
-        f"Mastery of {len(student.mastery())} skills": student.mastery,
-        f"To JSON ({len(state) / 1000:.0f} kB) and back": lambda: tracer.student(
-            json.loads(json.dumps(student.state()))
-        ),
-    }
-    seconds = pd.Series(
-        {n: min(timeit.repeat(c, number=5, repeat=50)) / 5 for n, c in calls.items()}
-    )
-    return [[n, f"{1000 * s:.3f}", f"{s / seconds.iloc[0]:.1f}"] for n, s in seconds.items()]
-
-
 def main():
-    losses, others, timings = [], [], None
+    losses, others = [], []
     for name, recorded in RECORDED.items():
         tracer, log, chances = predictions(name)
         loss = [-np.log(np.where(log.share, p, 1 - p).clip(1e-3)).mean() for p in chances]
@@ -90,7 +63,6 @@ def main():
             f"{auc(p, log.share):.3f}, {Calibration.of(p, log.share).error:.1%}" for p in chances
         ]
         others.append([name, *cells, f"{largest_rise(tracer):z.4f}"])
-        timings = timings or one_student(tracer, log)
     print(
         "## The next answer\n\n"
         "A fifth of each log's students is withheld from `learn --search none`, and each of their "
@@ -105,8 +77,6 @@ def main():
         "any mastery, while a new student fails each skill's items 80 times running.\n"
     )
     print(table(["Log", *MODELS, "Rise when stuck"], others))
-    print("One student with 100 answers under the model of assistments09, called from Python.\n")
-    print(table(["Call", "Milliseconds", "Ratio to the first"], timings))
 
 
 if __name__ == "__main__":

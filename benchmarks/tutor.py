@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import judged, suite, table
+from harness import SHARED, judged, suite, table
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
@@ -34,6 +34,9 @@ def banks():
     for model in ("binary", "topics"):
         found = skillmine.discover(marks, skills=SKILLS, model=model, jobs=1)
         yield f"`discover --model {model}`", found
+    found = skillmine.discover(SHARED / "data/fraction/responses.csv", jobs=1)
+    members = len(found.findings.saved_model.parameters.get("members", [found]))
+    yield f"`discover` on the 20 items of fraction: a mix of {members} models", found
 
 
 def milliseconds(model):

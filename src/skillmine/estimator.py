@@ -71,7 +71,7 @@ class SkillEstimator(TransformerMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """Return each student's expected share on each item, from their answers to the others."""
         predicted = self._scored(X, "predicted", leave_out=True)
-        return predicted.to_numpy(float)
+        return predicted.reindex(columns=self._answers(X).items).to_numpy(float)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean log-likelihood of the answers under `predict`. Higher is better."""

@@ -47,6 +47,7 @@ def test_a_student_with_part_marks_equals_score(model, tmp_path):
         else skillmine.discover(marks, skills=2, model=model)
     )
     assert_equals_score(made)
+    assert (skillmine.shorten(made, 6).q.loc[made.q.index] == made.q).all(axis=None)
 
 
 def test_a_student_follows_the_prerequisites_that_the_sampler_learnt(tmp_path):

@@ -15,7 +15,7 @@ from scipy.special import log_ndtr
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.core.marks import MarkScale
 from skillmine.core.responses import Responses
-from skillmine.core.saved_model import Scorer
+from skillmine.core.saved_model import SavedModel, Scorer
 
 _ONE_STUDENT = pd.Index(["1"], dtype=str)
 
@@ -38,7 +38,7 @@ class TestScorer(Scorer, Protocol):
 
     @property
     def q(self) -> Bools:
-        """Item x skill."""
+        """Item x skill, as far as the parameters show it."""
 
     def believe(self, answers: Responses) -> Belief:
         """Agree with `score` on one student, without its cost for each item of the model."""
@@ -47,6 +47,12 @@ class TestScorer(Scorer, Protocol):
 
     def with_item(self, needs: Bools) -> Self:
         """Add a right-or-wrong item that needs these skills, and is typical of their items."""
+
+
+def reported_q(saved: SavedModel, scorer: TestScorer) -> Bools:
+    """Return the Q of the results, which older models did not save."""
+    shape = len(saved.items), len(saved.skills)
+    return saved.ints("q", shape, 0, 1) == 1 if "q" in saved.parameters else scorer.q
 
 
 def alone(items: pd.Index, item: Ints, share: Floats) -> Responses:

@@ -3,26 +3,33 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from skillmine.core.arrays import Floats, Ints
+from skillmine.core.arrays import Bools, Floats, Ints
+from skillmine.core.saved_model import SavedModel, Scorer
 from skillmine.models.afm.log import SkillMap
-from skillmine.models.beliefs import Belief, TestScorer, alone
+from skillmine.models.beliefs import Belief, TestScorer, alone, reported_q
 
 
 @dataclass(eq=False)
 class Examiner:
     scorer: TestScorer
+    q: Bools
     attempt: str  # which answer to an item counts
 
     uses_every_attempt = False
 
+    @classmethod
+    def of(cls, saved: SavedModel, scorer: Scorer) -> Self:
+        scorer = cast(TestScorer, scorer)
+        return cls(scorer, reported_q(saved, scorer), saved.reading.get("attempt", "first"))
+
     @cached_property
     def skill_map(self) -> SkillMap:
-        return SkillMap.of(pd.DataFrame(self.scorer.q))
+        return SkillMap.of(pd.DataFrame(self.q))
 
     def student(self, state: Mapping[str, Any] | None = None) -> "Examinee":
         shares = {int(at): float(share) for at, share in state["items"].items()} if state else {}
@@ -31,7 +38,8 @@ class Examiner:
         return Examinee(self, shares)
 
     def add_item(self, skills: Sequence[int]) -> None:
-        self.scorer = self.scorer.with_item(np.isin(range(self.skill_map.skills), skills))
+        needs = np.isin(range(self.skill_map.skills), skills)
+        self.scorer, self.q = self.scorer.with_item(needs), np.vstack([self.q, needs])
         del self.skill_map
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from math import isfinite
 from numbers import Real
 from os import PathLike
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,6 @@ from skillmine.core.saved_model import SavedModel
 from skillmine.files.options import Source
 from skillmine.files.prerequisites import with_prerequisites
 from skillmine.files.scale import passes
-from skillmine.models.beliefs import TestScorer
 from skillmine.models.examiner import Examiner
 from skillmine.models.registry import load_scorer
 from skillmine.models.tracing.tracer import Tracer
@@ -53,10 +52,8 @@ class Model:
     """A saved model. Items and skills go by name, and a number stands for its digits."""
 
     def __init__(self, saved: SavedModel, prerequisites: Source | None = None) -> None:
-        scorer, attempt = load_scorer(saved), saved.reading.get("attempt", "first")
-        self._engine = (
-            scorer if isinstance(scorer, Tracer) else Examiner(cast(TestScorer, scorer), attempt)
-        )
+        scorer = load_scorer(saved)
+        self._engine = scorer if isinstance(scorer, Tracer) else Examiner.of(saved, scorer)
         self._pass_mark = saved.reading.get("pass_mark")
         self._skills = pd.Index(saved.skills, dtype=str, name="skill")
         self._items = list(saved.items)

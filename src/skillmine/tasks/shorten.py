@@ -14,7 +14,7 @@ from skillmine.core.notes import Command, Note, Skill, phrase
 from skillmine.core.parallel import Scheduler, seed_sequence, workers
 from skillmine.core.responses import Responses
 from skillmine.core.scales import MasteryScale
-from skillmine.models.beliefs import TestScorer
+from skillmine.models.beliefs import TestScorer, reported_q
 from skillmine.models.registry import load_scorer
 from skillmine.models.scorers import score_students
 from skillmine.result import Result
@@ -98,7 +98,9 @@ def shorten(
             rows.append([each, right.mean(), right.min(), at_random, (chosen == whole).mean()])
     columns = ["length", "accuracy", "worst_accuracy", "at_random", "agreement"]
     table = pd.DataFrame(rows, columns=columns).round(3)
-    q = pd.DataFrame(scorer.q.astype(np.int8), pd.Index(saved.items, name="item"), saved.skills)
+    q = pd.DataFrame(
+        reported_q(saved, scorer).astype(np.int8), pd.Index(saved.items, name="item"), saved.skills
+    )
     q, own = q.iloc[order[:length]], table["accuracy"][lengths == length].item()
     unasked = Skill.each(q.columns[~q.any()])
     untested = "No question kept asks for {skills}. Such a skill is only guessed from the others."

@@ -101,6 +101,7 @@ def discover_by_paper_method(
     names, used = numbered("skill", method.skills), responses.items[table.used]
     means = np.nan_to_num(responses.success_rate(), nan=0.5)
     parameters = saved_parameters(method, table, best.weights, means)
+    parameters["q"] = table.on_all_items(1.0 * q).astype(np.int8)
     saved = SavedModel.of(responses, names, model, "factorisation", verdict, parameters)
     mastery = score_students(scoring.load(saved), responses, predict=False).mastery
     levels = standardised(mastery[responses.answers_per_student() > 0])

@@ -30,6 +30,7 @@ def with_explanation(
     chances = np.zeros((len(skills),) * 2) if description.links is None else description.links
     links = direct_links(likely_order(chances))
     scorer_name, parameters = explanation.saved()
+    parameters = {**parameters, "q": explanation.q.astype(np.int8)}
     saved = SavedModel.of(
         responses, skills, findings.model, scorer_name, findings.verdict, parameters
     )
