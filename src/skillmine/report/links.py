@@ -18,8 +18,8 @@ class Links(Voice):
     def __init__(self, names: Mapping[type[Name], pd.Index], called: Mapping[str, str]) -> None:
         self._called = called
         # A question with a longer name goes by its number, and the name is its wording.
-        long = sum(len(name) > _LONGEST_CODE for name in names[Item].tolist())
-        self.longest_code = 0 if long > _WORDED_SHARE * len(names[Item]) else _LONGEST_CODE
+        long = [len(name) > _LONGEST_CODE for name in names.get(Item, ())]
+        self.longest_code = 0 if sum(long) > _WORDED_SHARE * len(long) else _LONGEST_CODE
         self._positions: dict[type, dict[str, int]] = {
             kind: {name: at for at, name in enumerate(each.tolist())}
             for kind, each in names.items()
