@@ -125,6 +125,16 @@ def test_merges_one_skill_under_two_names():
     assert result.changes[["change", "skill"]].to_numpy().tolist() == [["merge", "carry + extra"]]
 
 
+def test_a_needless_skill_does_not_hide_a_split():
+    rng = np.random.default_rng(0)
+    held = np.repeat(rng.random((400, 3)) < 0.5, 5, axis=1)
+    answers = pd.DataFrame(1 * (rng.random(held.shape) < 0.1 + 0.8 * held)).add_prefix("q")
+    topics = ["number"] * 10 + ["shape"] * 3 + ["angles"] * 2
+    result = check(answers, pd.DataFrame({"item": answers.columns, "skill": topics}))
+    assert sorted(result.changes["change"]) == ["merge", "split"]
+    assert result.q.filter(like="number").sum().tolist() == [5, 5]
+
+
 def test_finds_a_missing_skill_and_names_what_does_not_match():
     answers, q = make_class()
     given = q.assign(carry=0).drop(index="q3")

@@ -93,6 +93,23 @@ def test_a_few_groups_beyond_general_ability_are_solid_and_the_rest_is_not_flagg
     assert result.tables["levels"].shape == result.tables["level-errors"].shape == (800, 2)
 
 
+def test_finds_a_chain_of_prerequisites_and_says_how_rows_are_written(tmp_path):
+    rng, q = np.random.default_rng(0), np.tile(UNIT, (6, 1))
+    mastery = np.cumprod(rng.random((700, 3)) < 0.7, axis=1)
+    answers = 1 * (rng.random((700, len(q))) < np.where(mastery @ q.T, 0.9, 0.15))
+    result = skillmine.discover(answers, model="binary")
+    assert result.q.to_numpy().tolist() == q.tolist()
+    links = result.tables["prerequisites"].query("probability > 0.9")[["before", "after"]]
+    assert links.to_numpy().tolist() == [["skill1", "skill2"], ["skill2", "skill3"]]
+    assert "short-rows" in kinds(result.findings.warnings)
+    ready = result.tables["ready"].to_numpy() > 0.5
+    assert (ready == (np.arange(3) == mastery.sum(axis=1, keepdims=True))).mean() > 0.97
+    result.save(tmp_path)
+    np.testing.assert_allclose(
+        skillmine.score(tmp_path, answers).mastery, result.mastery, atol=0.02
+    )
+
+
 def test_booklets_that_share_no_student_share_no_skill():
     rng = np.random.default_rng(9)
     blank = np.full((300, 9), np.nan)

@@ -109,8 +109,8 @@ def discovery(
 def _several(search: Search, choice: Choice, position: Ints, *, as_asked: bool) -> Chosen:
     fit, settled = search.settled(choice.chosen)
     counts: dict[int, float] = defaultdict(float)
-    close = []
-    for other, chance in zip(choice.fits, choice.chances(search.rng), strict=True):
+    close, chances = [], list(zip(choice.fits, choice.chances(search.rng), strict=True))
+    for other, chance in chances:
         counts[other.skills] += chance
         if other is not choice.chosen and chance > _NEGLIGIBLE:
             close.append((other.posterior, chance))
@@ -119,6 +119,11 @@ def _several(search: Search, choice: Choice, position: Ints, *, as_asked: bool) 
     one_each = as_asked and fit.model.prior(search.answers.varies, 2).widest == 1
     posterior = (posterior if one_each else posterior.agreeing()).numbered_by(position)
     explanation = Explanation.of(fit, posterior, search.answers)
+    if (links := explanation.description.links) is not None:
+        # A link is no likelier than the choice of a fit that has links at all.
+        linked = sum(chance for other, chance in chances if other.has_links)
+        description = replace(explanation.description, links=linked * links)
+        explanation = replace(explanation, description=description)
     others = [other for other in search.contenders() if other is not fit]
     explanation = explanation.predicting_with(fit.scores, others, search.baselines, search.answers)
     return Chosen(fit, explanation, counts, settled)

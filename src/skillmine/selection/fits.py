@@ -41,6 +41,12 @@ class Fit:
         """The draws of Q, with the chains' skills matched to one another."""
         return Posterior.of(self.runs)
 
+    @property
+    def has_links(self) -> bool:
+        """Whether any skill has a prerequisite."""
+        alone = np.eye(self.skills, dtype=int)
+        return bool((self.runs[0].chain.implied(np.arange(self.skills), alone) > alone).any())
+
     def items_by_skill(self) -> Ints:
         """Count the items that need each skill, if only as a prerequisite of their own."""
         return self.runs[0].chain.implied(self.posterior.orders[0], self.posterior.q).sum(axis=0)

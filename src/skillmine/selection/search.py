@@ -1,7 +1,7 @@
 """The search over models and numbers of skills."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from skillmine.core.words import counted, listed
 from skillmine.models.protocol import SkillModel
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Chain
-from skillmine.models.sampling.posterior import reordered
+from skillmine.models.sampling.posterior import Posterior, reordered
 from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_FOUND_ROW, to_cells, to_masks
 from skillmine.selection.baselines import Baselines
 from skillmine.selection.choice import Choice
@@ -40,7 +40,7 @@ class Search:
         self.answers, self.baselines, self.rng = answers, baselines, rng
         self.race: Race[Key] = Race(answers)
         self._started: Counter[Key] = Counter()
-        self._reread_rows: dict[Key, Ints] = {}
+        self._rereadings: dict[Key, tuple[SkillModel, Ints]] = {}  # the plain model, and the rows
 
     @cached_property
     def factors(self) -> Factors:
@@ -70,6 +70,8 @@ class Search:
             self._prune(skills)
             self._reread(skills)
             field = self._field(_FIELD >> lap)
+            if not lap:
+                field = list(dict.fromkeys([*field, *self._close_rereadings()]))
             if also_try and (fits := [f for f in self.race.fits.values() if f.skills == also_try]):
                 field = list(dict.fromkeys([*field, _key(best_of(fits))]))
             if len(field) == 1:
@@ -112,7 +114,7 @@ class Search:
     def _hopeful(self) -> list[SkillModel]:
         fits = list(self.race.fits.values())
         leader = best_of(fits)
-        own = [fit for fit in fits if _key(fit) not in self._reread_rows]
+        own = [fit for fit in fits if _key(fit) not in self._rereadings]
         return list(dict.fromkeys(fit.model for fit in own if not leader.beats(fit, HOPELESS)))
 
     def _neighbours(self) -> list[Key]:
@@ -130,10 +132,10 @@ class Search:
 
     def _prune(self, skills: int | None) -> None:
         """Refit the leaders with a skill fewer: a spare one can lead a chain past a trap."""
-        fits = [fit for fit in self.race.fits.values() if _key(fit) not in self._reread_rows]
+        fits = [fit for fit in self.race.fits.values() if _key(fit) not in self._rereadings]
         if not self.race.effort.spare_starts:
             return
-        leaders = [best_of(fits), self._choice(fits).chosen]
+        leaders = [max(fits, key=lambda fit: fit.runs[0].scores.total), self._choice(fits).chosen]
         if skills:
             model = leaders[0].model
             if model.has_levels or skills >= most_skills(self.answers):
@@ -142,9 +144,9 @@ class Search:
         entries = {}
         for fit in dict.fromkeys(leaders):
             if (fewer := fit.skills - 1) >= (skills or self._count(fit.model, 2)):
-                by_use = np.argsort(fit.posterior.probability.sum(axis=0), kind="stable")
-                q = fit.posterior.q
-                starts = [to_masks(np.delete(q, dropped, axis=1)) for dropped in by_use[:2]]
+                best = Posterior.of(fit.runs[:1])
+                by_use = np.argsort(best.probability.sum(axis=0), kind="stable")
+                starts = [to_masks(np.delete(best.q, dropped, axis=1)) for dropped in by_use[:2]]
                 chains = [self._chain((fit.model, fewer), rows) for rows in starts]
                 entries[fit.model, fewer] = Entry(fit.model, chains)
         self.race.enter(entries)
@@ -156,8 +158,20 @@ class Search:
             for fit in sorted(fits, key=lambda fit: -fit.scores.total)[:2]:
                 other = model.rereading(self.answers, fit.runs[0])
                 if other and other.skills == (skills or other.skills):
-                    self._reread_rows.setdefault((other.model, other.skills), other.rows)
-        self._enter(list(self._reread_rows))
+                    self._rereadings.setdefault((other.model, other.skills), (model, other.rows))
+        self._enter(list(self._rereadings))
+
+    def _close_rereadings(self) -> Iterator[Key]:
+        """Yield each hopeful rereading, which starts behind, and the plain model at its count.
+
+        The plain one can then borrow its rows, so that it does not win by a better start alone.
+        """
+        leader = best_of(list(self.race.fits.values()))
+        for key, (plain, _) in self._rereadings.items():
+            if not leader.beats(self.race.fits[key], HOPELESS):
+                yield key
+                if (plain, key[1]) in self.race.fits:
+                    yield plain, key[1]
 
     def _field(self, size: int) -> list[Key]:
         """Return the explanations likeliest to be chosen, and the one that predicts best."""
@@ -169,8 +183,9 @@ class Search:
     def _entry(self, key: Key, starts: int) -> Entry:
         """Starts stray further as they go, and every other one borrows from a neighbouring fit."""
         model, skills = key
-        if key in self._reread_rows:
-            return Entry(model, [self._chain(key, self._reread_rows[key]) for _ in range(starts)])
+        if key in self._rereadings:
+            _, rows = self._rereadings[key]
+            return Entry(model, [self._chain(key, rows) for _ in range(starts)])
         groups = skills + model.needs_no_skill
         others = [fit for other, fit in self.race.fits.items() if other != key]
         near = [fit for fit in others if abs(fit.skills + fit.model.needs_no_skill - groups) <= 1]

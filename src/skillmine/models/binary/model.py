@@ -76,9 +76,12 @@ class BinaryModel:
         )
 
     def freedom(self, run: Run[BinaryDraw], q: Ints) -> float:
-        """Each prerequisite rules out profiles, which is worth about half a skill."""
+        """Each prerequisite rules out profiles, which is worth a little over half a skill.
+
+        So a chain of three skills is plainer than two free ones that code its four profiles.
+        """
         links = np.median([np.bitwise_count(draw.population.parents).sum() for draw in run.draws])
-        return q.shape[1] - min(float(links), q.shape[1] - 1) / 2
+        return q.shape[1] - 0.6 * min(float(links), q.shape[1] - 1)
 
     def describe(self, posterior: Posterior, answers: Answers, draws: int) -> Description:
         every: Sequence[BinaryDraw]
@@ -96,6 +99,7 @@ class BinaryModel:
             "needs": _skill_lists(rows, skills, widest),
             "rates": np.array([every[draw].rates[..., : 1 << widest].round(4) for draw in kept]),
             "slopes": curves[..., 1].round(4),
+            "leanings": curves[..., 2].round(4),
             "intercepts": curves[..., 0].round(4),
         }
         if parents.any():

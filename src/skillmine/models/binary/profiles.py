@@ -1,4 +1,8 @@
-"""The prior over mastery profiles: one general ability, and prerequisites among the skills."""
+"""The prior over mastery profiles: general ability, a leaning, and prerequisites.
+
+A student leans one of two ways, and each skill is easier for one of those. That lets groups of
+skills go together more closely than general ability alone would have them.
+"""
 
 from typing import NamedTuple, Self
 
@@ -9,23 +13,23 @@ from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.models.binary import kernels
 from skillmine.models.sampling.rows import to_cells, to_masks
 
-ABILITY = np.linspace(-2.25, 2.25, 7)
-_TERMS = np.column_stack([np.ones(len(ABILITY)), ABILITY])
-_PRIOR_PRECISION = 0.25  # of a skill's intercept and slope
+ABILITY, _LEANING = np.tile(np.linspace(-2.25, 2.25, 7), 2), np.repeat([-1, 1], 7)  # by class
+_TERMS = np.column_stack([np.ones(len(ABILITY)), ABILITY, _LEANING])
+_PRIOR_PRECISION = np.array([0.25, 0.25, 4.0])  # of a skill's curve
 _LEAK = (1.0, 150.0)  # the beta prior of mastering a skill before its prerequisites
 _MOST_SCREENED = 4_000  # students
 
 
 class Profiles(NamedTuple):
-    """Once its prerequisites are met, a skill's log odds are linear in general ability."""
+    """Once its prerequisites are met, a skill's log odds are linear in ability and leaning."""
 
-    curves: Floats  # (skills, 2) intercept and slope
+    curves: Floats  # (skills, 3) the intercept, and the slopes on ability and on leaning
     leaks: Floats  # (skills,) the chance of mastery where they are not met
     parents: Ints  # (skills,) masks of the direct prerequisites
 
     @classmethod
     def start(cls, parents: Ints) -> Self:
-        curves = np.column_stack([1.0 * (parents > 0), np.ones(len(parents))])
+        curves = np.column_stack([parents > 0, np.ones(len(parents)), np.zeros(len(parents))])
         return cls(curves, np.full(len(parents), _LEAK[0] / sum(_LEAK)), parents)
 
     def for_kernel(self) -> kernels.ProfilePrior:
@@ -99,7 +103,7 @@ def _newton_step(curves: Floats, counts: Ints) -> tuple[Floats, Floats]:
     ready, chance = counts[:, 2] + counts[:, 3], expit(curves @ _TERMS.T)
     gradient = (counts[:, 3] - ready * chance) @ _TERMS - _PRIOR_PRECISION * curves
     information = (_TERMS.T * (ready * chance * (1 - chance))[:, None]) @ _TERMS
-    information += _PRIOR_PRECISION * np.eye(2)
+    information += np.diag(_PRIOR_PRECISION)
     step = np.linalg.solve(information, gradient[..., None])[..., 0]
     return curves + step.clip(-1, 1), information
 
@@ -112,6 +116,6 @@ def _evidence(curves: Floats, counts: Ints) -> tuple[Floats, Floats]:
     evidence = (counts[:, 3] * log_expit(log_odds) + counts[:, 2] * log_expit(-log_odds)).sum(
         axis=1
     )
-    evidence -= (_PRIOR_PRECISION * (curves**2).sum(axis=1) + np.linalg.slogdet(information)[1]) / 2
+    evidence -= (curves**2 @ _PRIOR_PRECISION + np.linalg.slogdet(information)[1]) / 2
     lacking, leaked = counts[:, :2].sum(axis=2).T
     return curves, evidence + betaln(_LEAK[0] + leaked, _LEAK[1] + lacking)

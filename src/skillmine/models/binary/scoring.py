@@ -160,6 +160,9 @@ def load(saved: SavedModel) -> BinaryScorer:
     shape = (draws, items, scale.cuts.shape[1], 1 << needs.shape[2])
     slopes = saved.floats("slopes", (draws, skills), 0, 100)
     intercepts = saved.floats("intercepts", (draws, skills), -100, 100)
+    leanings: Floats = np.zeros(slopes.shape)
+    if "leanings" in saved.parameters:
+        leanings = saved.floats("leanings", slopes.shape, -100, 100)
     leaks: Floats = np.full(slopes.shape, 0.5)
     parents: Ints = np.zeros((draws, skills, skills), dtype=np.int64)
     if "parents" in saved.parameters:
@@ -170,5 +173,5 @@ def load(saved: SavedModel) -> BinaryScorer:
         order,
         needs.astype(np.int8),
         saved.floats("rates", shape, 0, 1).clip(1e-4, 1 - 1e-4),
-        list(map(Profiles, np.stack([intercepts, slopes], axis=2), leaks, to_masks(parents))),
+        list(map(Profiles, np.dstack([intercepts, slopes, leanings]), leaks, to_masks(parents))),
     )

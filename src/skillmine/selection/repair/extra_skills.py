@@ -6,7 +6,7 @@ import numpy as np
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Ints
-from skillmine.core.thresholds import CONVINCING, ITEMS_PER_GROUP
+from skillmine.core.thresholds import CONVINCING, ITEMS_PER_GROUP, NEARLY_ALL
 from skillmine.models.sampling.chain import Chain
 from skillmine.models.sampling.evidence import Contrast
 from skillmine.models.sampling.rows import WIDEST_FOUND_ROW, WIDEST_ROW, to_cells
@@ -23,7 +23,6 @@ from skillmine.selection.repair.drafts import (
 from skillmine.selection.search import most_skills
 from skillmine.selection.starts import Factors, in_order_of, to_rows
 
-_MOST_ITEMS = 0.8  # a skill that nearly every item needs is general ability
 _HELD, _RELEASED = 0.75, 1 / 3  # shares of the new skill's items that mark a split
 _ITEMS_QUOTED = 12
 
@@ -52,7 +51,7 @@ class _Filling(NamedTuple):
         return cls(fitted, given, order, rows[:, order], needs)
 
     def is_a_skill(self) -> bool:
-        return bool(ITEMS_PER_GROUP <= self.needs.sum() <= _MOST_ITEMS * len(self.needs))
+        return bool(ITEMS_PER_GROUP <= self.needs.sum() <= NEARLY_ALL * len(self.needs))
 
     def holders(self) -> Ints:
         """Return the skills that held most of the new skill's items, the smallest first."""

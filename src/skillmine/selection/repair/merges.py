@@ -8,6 +8,7 @@ from skillmine.core import progress
 from skillmine.core.thresholds import CONVINCING
 from skillmine.selection.repair.drafts import (
     SKILL_CHANGE_BAR,
+    UNSAID,
     Draft,
     FittedDraft,
     Likeness,
@@ -22,6 +23,8 @@ _MASTERY_WORTH_TRYING, _LEVELS_WORTH_TRYING, _ALIKE = 0.5, 0.7, 0.85
 
 
 class Merge(NamedTuple):
+    """A proposal, and the fits to go on from."""
+
     proposal: Proposal
     as_written: FittedDraft
     revision: FittedDraft
@@ -59,14 +62,18 @@ def find_merges(sampler: Sampler, as_written: FittedDraft, revision: FittedDraft
         # revision that gains by putting a spare skill to a new use says nothing for the old one.
         [revised] = sampler.revised(merged.draft, [model])
         spare = _repurposed(revision, first) or _repurposed(revision, second)
-        if revision.fit.gain_over(revised.fit).exceeds(CONVINCING) and not (better and spare):
+        if revision.fit.gain_over(revised.fit).exceeds(CONVINCING) and not spare:
             continue
         evidence = Likeness(None if twins[first, second] else float(alike[first, second]), better)
         items = tuple(np.flatnonzero(merged.draft.cells[:, first] == 1).tolist())
         proposal = Proposal("merge", items, names, chance_of_gain(gain), gain, applied, evidence)
         if applied:
             return [Merge(proposal, merged, revised)]
-        merges.append(Merge(proposal, merged, revised))
+        if spare:  # held in place, it can no longer stand in for a skill that is missing
+            locked = revision.draft.locked.copy()
+            locked[:, [first, second]] |= revision.draft.cells[:, [first, second]] != UNSAID
+            [revision] = sampler.revised(revision.draft._replace(locked=locked), [model])
+        merges.append(Merge(proposal, as_written, revision))
     return merges
 
 

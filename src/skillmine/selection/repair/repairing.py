@@ -86,9 +86,10 @@ def _mend_skills(
     for _ in range(MOST_SKILL_CHANGES):
         merges = find_merges(sampler, as_written, revision)
         proposals += [merge.proposal for merge in merges]
-        if not merges or not merges[0].proposal.applied:
+        if merges:
+            _, as_written, revision = merges[-1]
+        if not merges or not merges[-1].proposal.applied:
             break
-        _, as_written, revision = merges[0]
     factors = Factors.of(sampler.answers, sampler.rng)
     for _ in range(MOST_SKILL_CHANGES):
         if (extra := find_extra_skill(sampler, factors, revision)) is None:
