@@ -25,6 +25,7 @@ import structure  # noqa: E402
 import suite  # noqa: E402
 
 NMF_STARTS = ("random", "nndsvda")
+PROJECT, FIRST_RELEASE = Path(__file__).resolve().parents[1], "a2fc1cd"
 
 __all__ = [
     "NMF_STARTS",
@@ -40,6 +41,7 @@ __all__ = [
     "suite",
     "table",
     "timed",
+    "versions",
 ]
 
 # A child's peak memory starts at its parent's, so a small go-between starts the command.
@@ -65,6 +67,16 @@ def cost_of(*command: object) -> Cost:
     if done.returncode:
         sys.exit(done.stderr)
     return Cost(time.perf_counter() - started, *map(float, done.stdout.split()))
+
+
+def versions(work: Path) -> list[list[str]]:
+    """Return the commands that run this checkout and the first release, with the same libraries."""
+    (release := work / "release").mkdir()
+    packed = subprocess.check_output(["git", "-C", PROJECT, "archive", FIRST_RELEASE, "src"])
+    subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
+    sources = PROJECT / "src", release / "src"
+    subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)
+    return [["env", f"PYTHONPATH={source}", "skillmine"] for source in sources]
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:

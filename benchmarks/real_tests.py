@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from harness import SHARED, cost_of, in_r, judged, measure, real, suite, table
+from harness import SHARED, cost_of, in_r, judged, measure, real, suite, table, versions
 
 DATA, SEEDS = SHARED / "data", range(3)
 # Recorded on the same hidden answers: one ability, and mirt's best of one to three dimensions
@@ -15,35 +15,52 @@ PEERS = {
     "math4": (0.5640, 0.5229), "hci": (0.5703, 0.5678),
 }  # fmt: skip
 PSYCH = {"sat": 0.68, "icar16": 0.50, "math4": 0.67}  # recorded F1
-MIRT = """
+MIRT_SECONDS = dict(zip(PEERS, (9, 23, 10, 22, 11, 29, 12, 17), strict=True))  # recorded
+MOST_SECONDS = 40
+MIRT = f"""
 x <- read.csv(commandArgs(TRUE)[1])
-used <- system.time(for (k in 1:3) mirt(x, k, "2PL", verbose = FALSE))
+used <- system.time(try(silent = TRUE, {{
+  setTimeLimit(cpu = {MOST_SECONDS})
+  for (k in 1:3) mirt(x, k, "2PL", verbose = FALSE)
+}}))
 cat(used[["user.self"]] + used[["sys.self"]])
 """
 
 
 def found(work: Path) -> None:
-    rows = []
+    commands, findings, costs = versions(work), [], []
+    for command in commands:  # compiles the kernels
+        cost_of(*command, "discover", DATA / "probability" / "responses.csv")
     for name in PEERS:
         answers, out = DATA / name / "responses.csv", work / name
-        ours = cost_of("skillmine", "discover", answers, "--out", out).cpu_seconds
-        mirt = in_r("mirt", "RSCRIPT_CDM", MIRT, answers)
-        summary = measure.summary(out)
-        skills = pd.read_csv(out / "skills.csv")
-        result = [summary["model"], summary["skills"], (skills["standing"] == "solid").sum()]
-        speed = ["", ""]
-        if mirt:
+        ours, released = (
+            cost_of(*command, "discover", answers, "--out", f"{out}{ending}").cpu_seconds
+            for command, ending in zip(commands, ("", " released"), strict=True)
+        )
+        summary, size = measure.summary(out), "{:,} x {}".format(*pd.read_csv(answers).shape)
+        keys = "verdict", "model", "skills", "solid_skills"
+        share = f"{summary['share_beyond_one_ability']:.0%}"
+        findings.append([name, size, *(summary[key] for key in keys), share])
+        beside = ["", ""]
+        if mirt := in_r("mirt", "RSCRIPT_CDM", MIRT, answers):
             peer = float(mirt[-1])
-            speed = [f"{peer:.1f}", judged(ours / peer, "<=", 0.5, 2)[0]]
-        size = "{:,} x {}".format(*pd.read_csv(answers).shape)
-        rows.append([name, size, summary["verdict"], *result, f"{ours:.1f}", *speed])
+            stopped = ", stopped" if peer >= MOST_SECONDS else ""
+            beside = [f"{peer:.0f}{stopped}", judged(ours / peer, "<=", 0.5, 2)[0]]
+        recorded = MIRT_SECONDS[name]
+        costs.append(
+            [name, f"{ours:.1f}", *beside, f"{released:.1f}", f"{ours / released:.2f}", recorded]
+        )
+    print("What `discover` finds on seed 0, and the share of the prediction that takes skills.\n")
+    headings = ["Test", "Students x items", "Verdict", "Model", "Skills", "Solid", "Share"]
+    print(table(headings, findings))
     print(
-        "What the whole command finds on seed 0, and its CPU time, from starting Python to writing "
-        "the report, with kernels cached. Beside it ran mirt's exploratory 2PL in one, two and "
-        "three dimensions, without R's start-up. The target is half of mirt's time.\n"
+        "CPU seconds of that whole command, with kernels cached. The target is half the time of "
+        f"mirt's exploratory 2PL in one, two and three dimensions, which is stopped at {MOST_SECONDS} "
+        "s. mirt's time varies greatly with its build and settings: the last column is recorded "
+        "on a faster machine, and against it the target is not always met.\n"
     )
-    headings = ["Test", "Students x items", "Verdict", "Model", "Skills", "Solid", "CPU seconds"]
-    print(table([*headings, "mirt", "Ratio"], rows), flush=True)
+    headings = ["Test", "skillmine", "mirt", "Ratio", "First release", "Ratio", "mirt (recorded)"]
+    print(table(headings, costs), flush=True)
 
 
 def predicted(work: Path) -> None:
@@ -92,6 +109,5 @@ if __name__ == "__main__":
         "while looking at them. Expect somewhat less on others.\n"
     )
     with TemporaryDirectory() as scratch:
-        measure.run(Path(scratch), "discover", DATA / "hci" / "responses.csv")  # compiles kernels
         for part in (found, predicted, groups):
             part(Path(scratch))

@@ -1,15 +1,12 @@
 """The whole `discover` command beside scikit-learn's NMF, up to ten million answers."""
 
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import NMF_STARTS, Cost, cost_of, judged, kl_nmf, measure, suite, table
+from harness import NMF_STARTS, Cost, cost_of, judged, kl_nmf, measure, suite, table, versions
 
 SMALL = ("mixed", "dina-noisy", "one-skill")
-FIRST_RELEASE = "a2fc1cd"
 suite.CASES["platform, levels"] = suite.Case("mirt", 100_000, 1000, 20, observed=0.1)
 
 
@@ -31,20 +28,11 @@ def discover(work: Path, case: str, *options: object) -> tuple[Cost, list[str]]:
     return cost, [f"{found}", f"{right:.1%}", f"{cost.seconds:.1f}", f"{cost.megabytes:,.0f}"]
 
 
-def first_demo(work: Path, source: Path) -> float:
-    """Return the CPU seconds of `demo` from this source, with no kernel compiled yet."""
-    fresh = work / f"first demo of {source.parent.name}"
-    subprocess.run([sys.executable, "-m", "compileall", "-q", source], check=True)
-    settings = f"PYTHONPATH={source}", f"NUMBA_CACHE_DIR={fresh / 'cache'}"
-    return cost_of("env", *settings, "skillmine", "demo", "--out", fresh / "out").cpu_seconds
-
-
-def first_demos(work: Path) -> None:
-    project, release = Path(__file__).resolve().parents[1], work / "release"
-    release.mkdir()
-    packed = subprocess.check_output(["git", "-C", project, "archive", FIRST_RELEASE, "src"])
-    subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
-    ours, released = (first_demo(work, each / "src") for each in (project, release))
+def first_demos(work: Path, commands: list[list[str]]) -> None:
+    ours, released = (
+        cost_of("env", f"NUMBA_CACHE_DIR={work}/cache{n}", *command, "demo").cpu_seconds
+        for n, command in enumerate(commands)
+    )
     print(
         f"\nThe first `demo`, which compiles the kernels, takes {ours:.0f} CPU seconds, and the "
         f"first release's takes {released:.0f}. The ratio is "
@@ -99,7 +87,14 @@ def main(work: Path) -> None:
         f"{scored.cpu_seconds:.0f} CPU seconds and {scored.megabytes:,.0f} MB. "
         f"`skillmine --help` takes {helped:.2f} s."
     )
-    first_demos(work)
+    commands = versions(work)
+    cost_of(*commands[1], "discover", work / "mixed" / "responses.csv")  # compiles its kernels
+    released = cost_of(*commands[1], "discover", platform / "log.csv", "--out", work / "released")
+    print(
+        f"\nThe first release, which has fewer models and judges no skill, takes "
+        f"{released.seconds:.0f} s and {released.megabytes:,.0f} MB on platform."
+    )
+    first_demos(work, commands)
 
 
 if __name__ == "__main__":

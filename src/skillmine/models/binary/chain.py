@@ -20,7 +20,7 @@ _POPULATION_EVERY, _LEARN_EVERY = 2, 4
 # The beta priors on offer for guesses and for mastered rates. Whole-number shapes let the kernel
 # look its gamma functions up.
 _SHAPES = np.array([(a, n - a) for n in (4, 6, 10, 16, 25, 40) for a in range(1, n)])
-_SHAPE_LOG_PRIOR = -np.log(_SHAPES.sum(axis=1) - 1)
+_SHAPE_LOG_PRIOR, _SHAPE_LOG_BETA = -np.log(_SHAPES.sum(axis=1) - 1), betaln(*_SHAPES.T)
 _SHARD_COST = 3  # a shard of students passes over every item, so it must be larger
 NO_MASTERY = np.empty((0, 0), dtype=np.float32)
 
@@ -123,7 +123,7 @@ class BinaryChain(Chain[BinaryDraw]):
 
     def _draw_shape(self, rates: Floats) -> tuple[int, int]:
         log_posterior = _SHAPES @ [np.log(rates).sum(), np.log1p(-rates).sum()]
-        log_posterior += _SHAPE_LOG_PRIOR - len(rates) * betaln(*_SHAPES.T)
+        log_posterior += _SHAPE_LOG_PRIOR - len(rates) * _SHAPE_LOG_BETA
         a, b = _SHAPES[np.argmax(log_posterior + self.rng.gumbel(size=len(_SHAPES)))]
         return int(a), int(b)
 
