@@ -46,17 +46,16 @@ def found(work: Path) -> None:
             peer = float(mirt[-1])
             stopped = ", stopped" if peer >= MOST_SECONDS else ""
             beside = [f"{peer:.0f}{stopped}", judged(ours / peer, "<=", 0.5, 2)[0]]
-        recorded = MIRT_SECONDS[name]
-        costs.append(
-            [name, f"{ours:.1f}", *beside, f"{released:.1f}", f"{ours / released:.2f}", recorded]
-        )
+        before = [f"{released:.1f}", f"{ours / released:.2f}"]
+        costs.append([name, f"{ours:.1f}", *beside, *before, MIRT_SECONDS[name]])
     print("What `discover` finds on seed 0, and the share of the prediction that takes skills.\n")
     headings = ["Test", "Students x items", "Verdict", "Model", "Skills", "Solid", "Share"]
     print(table(headings, findings))
     print(
         "CPU seconds of that whole command, with kernels cached. The target is half the time of "
-        f"mirt's exploratory 2PL in one, two and three dimensions, which is stopped at {MOST_SECONDS} "
-        "s. mirt's time varies greatly with its build and settings: the last column is recorded "
+        "mirt's exploratory 2PL in one, two and three dimensions, which is stopped at "
+        f"{MOST_SECONDS} s. "
+        "mirt's time varies greatly with its build and settings: the last column is recorded "
         "on a faster machine, and against it the target is not always met.\n"
     )
     headings = ["Test", "skillmine", "mirt", "Ratio", "First release", "Ratio", "mirt (recorded)"]
