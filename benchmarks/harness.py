@@ -70,13 +70,14 @@ def cost_of(*command: object) -> Cost:
 
 
 def versions(work: Path) -> list[list[str]]:
-    """Return the commands that run this checkout and the first release, with the same libraries."""
+    """Install the first release, and return the commands that run this checkout and that."""
     (release := work / "release").mkdir()
-    packed = subprocess.check_output(["git", "-C", PROJECT, "archive", FIRST_RELEASE, "src"])
+    packed = subprocess.check_output(["git", "-C", PROJECT, "archive", FIRST_RELEASE])
     subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
+    subprocess.run([release / "scripts" / "setup"], check=True)
     sources = PROJECT / "src", release / "src"
     subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)
-    return [["env", f"PYTHONPATH={source}", "skillmine"] for source in sources]
+    return [["skillmine"], ["env", "-u", "PYTHONPATH", f"{release}/.venv/bin/skillmine"]]
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:

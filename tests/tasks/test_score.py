@@ -239,3 +239,8 @@ def test_a_standing_in_the_group_is_not_shown_as_mastery():
 def test_only_a_model_of_learning_takes_every_attempt():
     with pytest.raises(skillmine.InputError, match="learn"):
         skillmine.score(BINARY, CLASS, attempt="all")
+
+
+def test_a_saved_binary_model_keeps_its_prerequisite():
+    mastery = skillmine.score(SAVED.parent / "format-2/binary.json", CLASS[ITEMS[3:]]).mastery
+    assert (mastery.loc["both"] > 0.95).all()  # though no item of the first skill was seen

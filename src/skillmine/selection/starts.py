@@ -116,7 +116,10 @@ def beyond_general_ability(answers: Answers) -> tuple[sparse.csc_array, Floats]:
 def _leading_eigenvectors(
     table: sparse.csc_array, wanted: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Subspace iteration on table' table, which is never formed."""
+    """Subspace iteration on table' table, which is never formed.
+
+    Rough vectors will do, and SciPy's `svds` takes three times as long on ten million answers.
+    """
     by_student = table.tocsr()
     image = rng.standard_normal((table.shape[1], wanted))
     for _ in range(1 if wanted == table.shape[1] else 6):

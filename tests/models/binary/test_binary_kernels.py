@@ -15,7 +15,9 @@ from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import SIZE_WEIGHTS, RowPrior, to_cells
 
 ROWS = np.array([0b001, 0b010, 0b101, 0b111, 0b110, 0])
-CURVES = np.array([[0.3, 1.0], [-0.5, 0.5], [0.0, 1.5]])
+CURVES = np.array([[0.3, 1.0, 0.6], [-0.5, 0.5, -0.4], [0.0, 1.5, 0.0]])
+LEANING = np.repeat([-1, 1], len(ABILITY) // 2)
+CHANCES = expit(np.column_stack([np.ones(len(ABILITY)), ABILITY, LEANING]) @ CURVES.T)
 POPULATION = Profiles(CURVES, np.full(3, 0.05), np.array([0, 0, 0b001]))
 PROFILES = np.arange(8)
 
@@ -28,7 +30,7 @@ def patterns(profiles, row):
 def profile_prior():
     held = to_cells(PROFILES, 3)
     ready = np.column_stack([np.ones((8, 2)), held[:, 0]])
-    chance = np.where(ready, expit(CURVES[:, 0] + np.outer(ABILITY, CURVES[:, 1]))[:, None], 0.05)
+    chance = np.where(ready, CHANCES[:, None], 0.05)
     return softmax(-0.5 * ABILITY**2) @ np.where(held, chance, 1 - chance).prod(axis=2)
 
 
@@ -132,8 +134,8 @@ def test_they_match_too_on_a_processor_that_cannot_gather_bits(tmp_path):
 
 
 def test_the_population_finds_its_curves_and_its_prerequisite():
-    rng, classes = np.random.default_rng(3), np.tile(np.arange(7, dtype=np.uint8), 500)
-    held = rng.random((3500, 3)) < expit(CURVES[:, 0] + np.outer(ABILITY[classes], CURVES[:, 1]))
+    rng, classes = np.random.default_rng(3), np.tile(np.arange(14, dtype=np.uint8), 250)
+    held = rng.random((3500, 3)) < CHANCES[classes]
     held[:, 2] &= held[:, 0]
     profiles, population, draws = held @ [1, 2, 4], Profiles.start(np.zeros(3, int)), []
     for _ in range(40):
