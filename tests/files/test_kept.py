@@ -19,6 +19,7 @@ def test_named_columns_become_groups_and_weights(table):
     assert list(responses.items) == ["Q1", "Q2"]
     assert responses.groups["q3"].to_dict() == {"a": "1", "b": "0", "c": "0"}
     assert responses.weights.tolist() == [0.5, 1, 2]
+    assert "set aside" not in str(responses.reading)
     assert responses.names.to_dict() == {"a": "Ada", "b": "Bo", "c": "Cy"}
     with pytest.raises(InputError, match="no column 'sex'"):
         read_responses(table, group="sex")

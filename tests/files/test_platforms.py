@@ -276,6 +276,12 @@ def test_moodle_without_decimals(read):
     assert "set aside: Essay" in seen.said
 
 
+@pytest.mark.parametrize("headings", ["1. k. /1.00,2. k. /2.00", "Q. 1 /1.00,2a /2.00"])
+def test_a_moodle_heading_may_start_with_its_number(read, headings):
+    seen = read(f"Surname,First name,State,Grade/3.00,{headings}\nNg,Bo,Finished,2,1,1\n")
+    assert (seen.students, seen.rows) == (["Bo Ng"], [[1, 0.5]])
+
+
 def test_blackboards_other_format_is_named(refusal):
     header = "Username,Question ID,Question,Answer,Possible Points,Auto Score,Manual Score\n"
     assert "'By User'" in refusal(header + "bo,1,Why?,as,4,0,3\n")

@@ -270,6 +270,13 @@ def test_options_are_scored_by_a_key_row_or_a_mapping(read):
     assert read(np.array([[2, 1], [3, 1]]), key=[2, 1]).rows == [[1, 1], [0, 1]]
 
 
+def test_a_row_labelled_correct_is_a_key_unless_it_counts(read):
+    assert read(CHOICES.replace("\na,", "\nCorrect,B,A,D\na,")).rows == SCORED
+    assert read(CHOICES + "Correct,B,A,D\n").rows == SCORED
+    assert read("id,Q1,Q2\nCorrect,2,1\na,2,1\nb,3,1\n").rows == [[1, 1], [0, 1]]
+    assert read("id,Q1,Q2\na,1,0\nb,1,1\nc,1,1\nCorrect,3,2\n").students == ["a", "b", "c"]
+
+
 def test_a_key_that_does_not_fit_is_refused_or_named(read, refusal):
     assert "never among those chosen" in refusal(CHOICES, key={"Q1": 2, "Q2": 1})
     assert "None of its items" in refusal(CHOICES, key={"one": "B", "two": "A"})

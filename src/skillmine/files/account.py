@@ -79,7 +79,8 @@ def aside_columns(reading: Reading) -> dict[str, list[str]]:
 def aside(reading: Reading) -> Note:
     """Return '; set aside: a, b and c', or nothing."""
     kinds: dict[str, list[str]] = aside_columns(reading) | {_DETAILS: []}
-    names: list[str | Note] = [name for each in kinds.values() for name in each]
+    used = set(map(reading.columns.name, reading.columns.given(Role.GROUP, Role.WEIGHT)))
+    names: list[str | Note] = [name for each in kinds.values() for name in each if name not in used]
     for why, each in reading.set_aside.items():
         names += each if len(each) < 3 else [phrase("{count} " + why, count=len(each))]
     return phrase("; set aside: {names:5}", names=names) if names else phrase("")

@@ -180,6 +180,10 @@ class _Rows:
 
     def _by_label(self, row: int, on_top: bool) -> Judged | None:
         label, said = self.label(row), next(filter(None, self.said[row]), None)
+        # Among marks, or with higher numbers than any option, such a row counts right answers.
+        counts = self.are_marks or self.foreign[row].any()
+        if self.identity and headings.means(label, "correct") and not counts:
+            return Role.KEY, self.are_choices
         if not said or (not self.identity and self.table.row(row).count(label) > 1):
             return None  # an option may be 'mean'
         sure = bool(row_role(label, whole=True)) and not headings.means(label, _ALSO_A_NAME)

@@ -26,7 +26,7 @@ from skillmine.files.table import Table
 # A quiz may be set to show no decimals, but a teacher's own sheet also has "Total /20".
 _GRADE = r"\D+/ ?\d+[.,]\d+|(?:grade|bewertung|note|nota|calificación|cijfer)/\d+"
 _QUESTION = (
-    r"([^\W\d]{1,8}[.:]+ ?|[^\W\d]{1,8} |\D{1,12}?(?=\d))(\S.{0,15}?)( ?)/ ?(\d+(?:[.,](\d+))?)"
+    r"([^\W\d]{1,8}[.:]+ ?|[^\W\d]{1,8} |\D{0,12}?(?=\d))(\S.{0,15}?)( ?)/ ?(\d+(?:[.,](\d+))?)"
 )
 _RESPONSE = "response|antwort|reponse|respuesta|resposta|antwoord"
 _STARTED = "started(on)?|begonnen(am)?|commence(le)?|comenzado(el)?|iniciado(em)?|gestart(op)?"
@@ -155,8 +155,8 @@ def _questions(header: Sequence[str], grade: int) -> dict[int, re.Match[str]]:
     found = {c: m for c, m in found.items() if m[3]} or {
         c: m for c, m in found.items() if m[2][0].isdigit()
     }
-    usual = Counter(each[1] for each in found.values()).most_common(1)
-    return {column: each for column, each in found.items() if each[1] == usual[0][0]}
+    usual = dict(Counter(each[1] for each in found.values() if each[1]).most_common(1))
+    return {column: each for column, each in found.items() if each[1] in ("", *usual)}
 
 
 def _parts(header: Sequence[str], grade: int) -> dict[str, dict[str, int]]:
