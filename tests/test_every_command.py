@@ -44,6 +44,7 @@ def results(release):
         marks.iloc[3] = None
         marks.insert(0, "Class", ["Secret east", "Secret west"] * (len(marks) // 2))
         marks.insert(0, "Name", [f"Secret O'Neil-{at}" for at in range(len(marks))])
+        marks["Secret remarks"] = "fine"
         text = marks.rename(index="secret-{}".format).rename_axis("Student ID").to_csv()
         Path(TEST).write_text(f"Secret title\n{text}\nSecret O'Neil-5 had extra time\n")
         Path(LOG).write_text(
