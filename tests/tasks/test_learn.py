@@ -247,6 +247,12 @@ def test_a_test_sat_once_is_not_a_practice_log(shuffled):
     assert not result.tables["skills"]["can_be_judged"].any()
 
 
+def test_the_map_of_a_test_sat_once_is_not_searched():
+    once = SMALL.drop_duplicates(["student", "item"]).sort_values("item")
+    result = learn(once, Q.max(axis=1).to_frame("all"))
+    assert "as it stands" in result.headline and result.changes.empty
+
+
 def test_advice_comes_from_skills_that_can_be_judged():
     failed = pd.DataFrame({"student": LOG["student"].unique()[:20], "item": "lone", "correct": 0})
     q = Q.assign(rare=0)

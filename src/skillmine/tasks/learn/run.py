@@ -33,7 +33,7 @@ from skillmine.result import Result
 from skillmine.selection.verdict import judge
 from skillmine.tasks.learn import tables, text
 from skillmine.tasks.learn.comparison import OwnMap, compare, compare_predictors
-from skillmine.tasks.learn.verdict import evidence, shows_practice
+from skillmine.tasks.learn.verdict import evidence, in_one_order, shows_practice
 
 SEARCHES = ("all", "factors", "none")
 _MOST_FOLDS, _MOST_MASTERY_CELLS = 20, 200_000_000
@@ -121,6 +121,8 @@ def learn(
     with workers(jobs, scheduler):
         log = Log.of(responses)
         sample = sampled(log, sample_rng)
+        if hints is None and in_one_order(sample):
+            search = "none"  # it would mend a test's map, which `check` does better
         factor_map = SkillMap.of(hints.cells) if hints else None
         untimed = replace(sample, time=None)  # AFM would only copy the times about
         outcome = recommend(untimed, starts, factor_map, search, search_rng)

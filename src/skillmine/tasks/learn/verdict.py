@@ -27,17 +27,23 @@ def evidence(
     )
 
 
-def shows_practice(log: Log, skills: pd.DataFrame) -> bool:
-    """Tell a practice log from a test sat once.
-
-    Where no item is repeated and one order of the items fits every student, practice cannot be
-    told from the items' difficulty. Where the orders differ, some skill must show learning.
-    """
+def in_one_order(log: Log) -> bool:
+    """Whether nobody repeats an item, and one order of the items fits every student."""
     if not log.first_attempts().all():
-        return True
+        return False
     steps = np.flatnonzero(np.diff(log.student) == 0)
     shape = log.items, log.items
     follows = csr_array((np.ones(len(steps)), (log.item[steps], log.item[steps + 1])), shape)
-    one_order = connected_components(follows, connection="strong")[0] == log.items
+    return bool(connected_components(follows, connection="strong")[0] == log.items)
+
+
+def shows_practice(log: Log, skills: pd.DataFrame) -> bool:
+    """Tell a practice log from a test sat once.
+
+    In one order, practice cannot be told from the items' difficulty. Where no item is repeated
+    but the orders differ, some skill must show learning.
+    """
+    if not log.first_attempts().all():
+        return True
     z = (skills["learning_rate"] / skills["rate_standard_error"]).dropna()
-    return not one_order and best_of(z) > thresholds.STRUCTURE
+    return not in_one_order(log) and best_of(z) > thresholds.STRUCTURE
