@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 import skillmine
 from skillmine import InputError
+from skillmine.tasks.check.text import advice, headline
 
 SKILLS = ["add", "borrow", "carry"]
 
@@ -66,6 +68,14 @@ def test_mends_wrong_cells_and_no_others(repaired):
         < 0.9
         < repaired.changes["probability"].min()
     )
+
+
+def test_advises_on_the_changes_that_it_recommends(repaired):
+    assert "Take the 2 recommended changes" in text(repaired)
+    held = SimpleNamespace(proposals=[SimpleNamespace(applied=False)] * 26)
+    account = SimpleNamespace(students=500, verdict="one-ability")
+    assert "26 proposals were held back" in str(headline(held, account, SKILLS))
+    assert [note.kind for note in advice(held, account, SKILLS)] == ["keep-q", "use-total"]
 
 
 def test_gives_the_overall_answer_with_paired_errors(repaired):

@@ -55,7 +55,10 @@ def headline(found: Repair, account: Account, skills: pd.Index) -> Note:
             "{n:#change} to your Q-matrix {n:?is/are} recommended{more}.", n=applied, more=more
         )
     elif others:
-        lead = phrase("No change to your Q-matrix is recommended, but see {n:#proposal}.", n=others)
+        lead = phrase(
+            "No change to your Q-matrix is recommended: {n:#proposal} {n:?was/were} held back.",
+            n=others,
+        )
     else:
         lead = phrase("The answers give no good ground for changing your Q-matrix.")
     if account.verdict == "one-ability":
@@ -67,12 +70,18 @@ def headline(found: Repair, account: Account, skills: pd.Index) -> Note:
 
 
 def advice(found: Repair, account: Account, skills: pd.Index) -> Iterator[Note]:
-    if found.proposals:
+    if applied := sum(proposal.applied for proposal in found.proposals):
         yield Note(
             "weigh-proposals",
-            "Take the {n:#proposed change} to someone who knows the subject. Accept only what "
+            "Take the {n:#recommended change} to someone who knows the subject. Accept only what "
             "makes sense for the questions themselves.",
-            n=len(found.proposals),
+            n=applied,
+        )
+    elif found.proposals:
+        yield Note(
+            "keep-q",
+            "Keep your Q-matrix. If you doubt a question for reasons of your own, look for it "
+            "among the changes held back.",
         )
     yield from account_advice(account, skills)
 

@@ -33,8 +33,8 @@ def headline(found: Discovery, others: list[int], on_expert: Note | None) -> Not
     agreement = None
     if differing := [number for number in others if number != skills]:
         agreement = phrase(
-            "The methods disagree: {differing} of the other {others} {differing:?says/say} "
-            "{counts:or}.",
+            "The methods disagree: {some}the other {others} {differing:?says/say} {counts:or}.",
+            some=phrase("{n} of " * (len(differing) < len(others)), n=len(differing)),
             differing=len(differing),
             others=len(others),
             counts=sorted(set(differing)),

@@ -73,7 +73,8 @@ def standing_note(account: Account, skills: pd.Index) -> Note:
     solid, tentative = Skill.each(skills[account.solid]), Skill.each(skills[~account.solid])
     if not solid:
         return phrase(
-            "{all:?It is not/None is} solid: other students could group the questions otherwise.",
+            "{all:?It is not/None is} solid: {all:?it/each} has too few questions that clearly go "
+            "together beyond general ability.",
             all=tentative,
         )
     if not tentative:

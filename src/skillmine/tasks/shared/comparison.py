@@ -47,6 +47,9 @@ def comparison_table(
 
 def comparison_section(comparison: pd.DataFrame, *notes: Note) -> Section:
     """Show each model's best count, and the chosen one with its neighbours."""
+    # A model may have run in several forms at one count, which this table cannot tell apart.
+    best_form = comparison.groupby(["model", "skills"])["log_loss"].transform("min")
+    comparison = comparison[comparison["chosen"] | (comparison["log_loss"] == best_form)]
     by_model = comparison.groupby("model", sort=False)
     chosen = comparison["skills"].where(comparison["chosen"]).groupby(comparison["model"])
     near = (comparison["skills"] - chosen.transform("max")).abs() <= 1
