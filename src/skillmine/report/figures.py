@@ -2,7 +2,6 @@
 
 from io import BytesIO
 from itertools import cycle
-from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,9 +26,9 @@ def new_figure(
     return figure, axes
 
 
-def figure_bytes(figure: Figure, kind: Literal["png", "svg"] = "png", dpi: int = 110) -> bytes:
+def figure_bytes(figure: Figure, dpi: int = 110) -> bytes:
     content = BytesIO()
-    figure.savefig(content, format=kind, dpi=dpi)
+    figure.savefig(content, format="png", dpi=dpi)
     return content.getvalue()
 
 

@@ -154,11 +154,9 @@ def fit(
     return Fit(design, prior_sds, x, derivatives, tuple(trace), converged)
 
 
-def fit_empirical_bayes(
-    design: Design, prior_sds: PriorSds, start: Parameters | None = None, passes: int = 3
-) -> Fit:
+def fit_empirical_bayes(design: Design, prior_sds: PriorSds, passes: int = 3) -> Fit:
     """Fit, estimating how much students, skills and items vary. An sd of 0 stays 0."""
-    fitted = fit(design, prior_sds, start, tolerance=1e-3)
+    fitted = fit(design, prior_sds, tolerance=1e-3)
     for remaining in reversed(range(passes)):
         prior_sds = _student_sds(fitted, _item_sds(fitted))
         fitted = fit(design, prior_sds, fitted.coefficients, tolerance=1e-3 if remaining else 2e-6)
