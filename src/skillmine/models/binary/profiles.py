@@ -76,6 +76,7 @@ class Profiles(NamedTuple):
                 or not (before[offered[skill]] >> skill | before[skill] >> offered[skill]) & 1
             ):
                 parents[skill], kept[skill] = other[skill], curves[skills + skill]
+        kept[:, 1] = np.abs(kept[:, 1])
         return type(self)(kept, self.leaks, direct(parents))
 
 

@@ -20,7 +20,7 @@ from skillmine.core.arrays import Floats, Ints
 from skillmine.core.compiling import helper, lean_kernel, vectorised
 from skillmine.models.sampling.layouts import BLOCK, Blocks
 
-_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_ZERO, _ONE = np.float32(0), np.float32(1)
 _REACH = np.float32(8)  # no answer counts as further out than this many standard deviations
 _SQUEEZE = np.float32(0.3)
 _LEAST_LEFT = np.float32(0.02)  # of a posterior's precision, once a site is taken out
