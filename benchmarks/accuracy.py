@@ -64,7 +64,7 @@ def main(work: Path) -> None:
     print("## Counting skills\n\nWith everything automatic, over seeds 0 to 4.\n")
     with redirect_stdout(io.StringIO()) as found:
         figures = list(measure.count(work, SEEDS, None))
-    rows = [[name.capitalize(), *judged(*figure)] for name, *figure in figures]
+    rows = [[name[0].upper() + name[1:], *judged(*figure)] for name, *figure in figures]
     print(table(["Share of runs", "skillmine", "Target"], rows))
     rows = [
         line.replace(" skills, found ", ": ").split(": ") for line in found.getvalue().splitlines()
@@ -78,7 +78,8 @@ def main(work: Path) -> None:
         "Two rows count as equal if they are once each skill's prerequisites are added.\n"
     )
     rows = [
-        [name.capitalize(), *judged(*figure)] for name, *figure in structure.found(work, range(3))
+        [name[0].upper() + name[1:], *judged(*figure)]
+        for name, *figure in structure.found(work, range(3))
     ]
     print(table(["Prerequisites", "skillmine", "Target"], rows), flush=True)
 

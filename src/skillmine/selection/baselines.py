@@ -13,7 +13,7 @@ from skillmine.core.gain import Gain
 from skillmine.core.marks import MarkScale
 from skillmine.core.parallel import parallel_map
 from skillmine.core.responses import Responses
-from skillmine.core.thresholds import FEWEST_TO_TELL
+from skillmine.core.thresholds import EXCESS, FEWEST_TO_TELL
 from skillmine.models.one_ability.chain import ABILITY, OneAbilityChain
 from skillmine.models.one_ability.scoring import OneAbilityScorer
 from skillmine.models.probit.model import CONTINUOUS
@@ -72,14 +72,15 @@ class Baselines:
     def evidence(self, scores: LeaveOneOut) -> Evidence:
         """Return what is known before any skill is judged, given the best skills' `scores`."""
         enough = self.students >= FEWEST_TO_TELL
-        # On unrelated answers, to beat one ability is only to overfit less than it does.
-        gains = scores.gain_over(self.one_ability), scores.gain_over(self.no_structure)
-        several = min(map(self._strength, gains)) if enough else 0.0
+        over_none, over_one = (
+            self._strength(scores.gain_over(rival)) if enough else 0.0
+            for rival in (self.no_structure, self.one_ability)
+        )
         general = self._strength(self.one_ability.gain_over(self.no_structure))
         return Evidence(
             students=self.students,
-            structure=max(general, several, self.beyond.excess),
-            several=several,
+            structure=max(general, over_none),
+            several=over_one,
             excess=self.beyond.excess,
             skills=0,
             solid=0,
@@ -91,7 +92,8 @@ class Baselines:
         return None if verdict == "weak" else verdict
 
     def may_have_structure(self) -> bool:
-        return not self.beyond.whole or self.simpler_than(self.one_ability) != "no-structure"
+        hinted = not self.beyond.whole or self.beyond.excess > EXCESS
+        return hinted or self.simpler_than(self.one_ability) != "no-structure"
 
     def of_items(self, items: Ints) -> Self:
         """Return the same, with the curves' items in another order."""
