@@ -174,6 +174,13 @@ def test_coin_flips_have_no_structure(tmp_path):
     assert skillmine.discover(coins, skills=2).verdict == "no-structure"
 
 
+def test_a_chance_pattern_among_coin_flips_is_no_structure():
+    coins = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 20))).add_prefix("i")
+    result = skillmine.discover(coins)
+    assert result.statistics["excess_over_one_ability"] > 2
+    assert result.verdict == "no-structure"
+
+
 def test_one_ability_with_guessing_is_not_split_into_skills():
     rng = np.random.default_rng(6)
     chances = 0.2 + 0.8 * expit(2 * rng.normal(size=(600, 1)) + 1.5 * rng.normal(size=16))

@@ -39,9 +39,8 @@ class Choice:
                 best, kept = self._gains[self._eligible].argmax(), self._gains[enough].max()
                 best = np.flatnonzero(self._eligible)[best]
                 error = self._errors[best, enough][self._gains[enough].argmax()]
-                if self._gains[best] - kept <= max(
-                    loss * (abs(self._gains[best]) + 1e-9), 3 * error
-                ):
+                bearable = max(loss * (abs(self._gains[best]) + 1e-9), 3 * error)
+                if self._gains[best] - kept <= bearable:
                     self._eligible = enough
 
     @property

@@ -16,8 +16,8 @@ _CLOSE_CALL = 0.2  # the chance from which another count is named
 _TWINS = 0.85  # correlation
 HOW_CHOSEN = Note(
     "how-chosen",
-    "The plainest explanation that no other clearly beats is the one shown, and a skill needs "
-    "three questions. Predictions come from the close ones together.",
+    "The plainest explanation that no other clearly beats is the one shown, and a skill usually "
+    "needs three questions. Predictions come from the close ones together.",
 )
 
 
