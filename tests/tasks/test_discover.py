@@ -93,6 +93,13 @@ def test_a_few_groups_beyond_general_ability_are_solid_and_the_rest_is_not_flagg
     assert result.tables["levels"].shape == result.tables["level-errors"].shape == (800, 2)
 
 
+def test_a_given_count_divides_the_whole_test():
+    rng = np.random.default_rng(0)
+    beyond = np.repeat(rng.normal(size=(500, 3)) * [1, 1, 0], 6, axis=1)
+    answers = 1 * (rng.normal(size=(500, 1)) + beyond + rng.normal(size=(500, 18)) > 0)
+    assert skillmine.discover(answers, skills=2).model != "bifactor"
+
+
 def test_finds_a_chain_of_prerequisites_and_says_how_rows_are_written(tmp_path):
     rng, q = np.random.default_rng(0), np.tile(UNIT, (6, 1))
     mastery = np.cumprod(rng.random((700, 3)) < 0.7, axis=1)

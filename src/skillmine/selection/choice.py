@@ -18,10 +18,13 @@ class Choice:
     """The plainest fit that none beats: one with more groups by a standard error, or any by two.
 
     Plainest means the fewest groups of items, though not fewer than `expected`, and then the surest
-    Q. A fit with a skill of too few items is passed over.
+    Q. A fit with a skill of too few items is passed over. So is one that leaves items to general
+    ability, if the test is to be `divided` into a given number of skills: those are one group more.
     """
 
-    def __init__(self, fits: Sequence[Fit], one_ability: LeaveOneOut, expected: int):
+    def __init__(
+        self, fits: Sequence[Fit], one_ability: LeaveOneOut, expected: int, divided: bool = False
+    ):
         self.fits = fits
         scores = np.array([fit.scores.students - one_ability.students for fit in fits])
         self._gains = scores.sum(axis=1)
@@ -33,9 +36,10 @@ class Choice:
         self._skills = np.array([fit.skills + fit.model.needs_no_skill for fit in fits])
         self._plainness = certainty / 2 - self._groups - 2 * (expected - self._skills).clip(0)
         fewest = np.array([fit.items_by_skill().min() for fit in fits])
-        self._eligible = np.ones(len(fits), dtype=bool)
+        spare = np.array([divided and fit.model.needs_no_skill for fit in fits])
+        self._eligible = ~spare | spare.all()
         for least, loss in ((ITEMS_PER_SKILL, np.inf), (ITEMS_PER_GROUP, _PAIRS_MATTER)):
-            if (enough := fewest >= least).any():
+            if (enough := (fewest >= least) & self._eligible).any():
                 best, kept = self._gains[self._eligible].argmax(), self._gains[enough].max()
                 best = np.flatnonzero(self._eligible)[best]
                 error = self._errors[best, enough][self._gains[enough].argmax()]

@@ -39,6 +39,7 @@ class Search:
     def __init__(self, answers: Answers, baselines: Baselines, rng: np.random.Generator):
         self.answers, self.baselines, self.rng = answers, baselines, rng
         self.race: Race[Key] = Race(answers)
+        self._count_given = False
         self._started: Counter[Key] = Counter()
         self._rereadings: dict[Key, tuple[SkillModel, Ints]] = {}  # the plain model, and the rows
 
@@ -55,7 +56,7 @@ class Search:
         also_try: int | None = None,
     ) -> Choice:
         """Return the choice among several skills, or among the models if `skills` is given."""
-        beyond = self.baselines.beyond
+        beyond, self._count_given = self.baselines.beyond, skills is not None
         if skills == 1 and len(models) > 1:  # a lone topic is general ability
             models = [model for model in models if not model.has_general]
         first = beyond.groups if beyond.whole else self.factors.standing_out
@@ -99,7 +100,8 @@ class Search:
         return list(dict.fromkeys([*(fits[key] for key in fits if key in self.race.lapped), *best]))
 
     def _choice(self, fits: list[Fit]) -> Choice:
-        return Choice(fits, self.baselines.one_ability, self.baselines.beyond.groups)
+        baselines = self.baselines
+        return Choice(fits, baselines.one_ability, baselines.beyond.groups, self._count_given)
 
     def _count(self, model: SkillModel, groups: int) -> int:
         return max(groups - model.needs_no_skill, 1)

@@ -6,7 +6,7 @@ from skillmine.models.binary.model import BINARY
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Run, Stretch, run_chain
 from skillmine.models.sampling.posterior import Posterior
-from skillmine.models.sampling.rows import to_masks
+from skillmine.models.sampling.rows import RowPrior, to_masks
 from skillmine.selection.repair.prior import CopyPrior
 
 
@@ -47,3 +47,9 @@ def test_locked_cells_never_move():
     rows = run_chain(answers, Stretch(chain, 0, 300)).rows
     assert (rows[:, 0] == 1).all() and (rows[:, 1] & 2).all()
     assert len(set(rows[:, 2])) > 1
+
+
+def test_a_size_of_row_that_the_model_rules_out_is_never_learned():
+    prior = RowPrior.open(np.ones(10, dtype=bool), 2, np.array([0.0, 1.0]))
+    prior.learn(np.random.default_rng(0), np.array([0] * 5 + [1] * 5))
+    assert np.exp(prior.size_log_prior) == pytest.approx([0, 0.5])

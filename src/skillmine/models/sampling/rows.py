@@ -80,7 +80,8 @@ class RowPrior:
     def learn(self, rng: np.random.Generator, rows: Ints) -> None:
         """Redraw the prior's own parameters, given the rows."""
         sizes = np.bincount(np.bitwise_count(rows[self.allowed > 0]), minlength=self.widest + 1)
-        self._weigh_sizes(rng.gamma(self.size_weights + sizes))
+        # An item that measures nothing has an empty row, even where a sound item may not.
+        self._weigh_sizes(rng.gamma(self.size_weights + sizes * (self.size_weights > 0)))
         if self.evenness:
             shares = rng.gamma(self.evenness + to_cells(rows, self.skills).sum(axis=0)) + 1e-12
             self.cell_log_odds[:] = np.log(shares / shares.mean())
