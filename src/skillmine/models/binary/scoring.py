@@ -1,7 +1,7 @@
 """Mastery and predictions under saved draws of a binary model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -75,18 +75,19 @@ class BinaryScorer:
     def believe(self, answers: Responses) -> Belief:
         item, level = answers.item, self.scale.levels(answers)
 
-        def after(sweeps: int) -> Belief:
+        def after(sweeps: int) -> tuple[Floats, Ints]:
             stream = self._keys[item, level].sum(keepdims=True)
-            mastery, drawn = one_student.sample(self._draws, item, level, stream, sweeps)
-            return over_points(
-                mastery,
-                np.full(drawn.size, 1 / drawn.size),
-                self._held(drawn),
-                lambda items: one_student.rates_at(self.needs, self._shares, drawn, items),
-            )
+            return one_student.sample(self._draws, item, level, stream, sweeps)
 
-        enough = _FEWEST_PROFILES // len(self.order) + 1
-        return after(self._sweeps)._replace(information=lambda at: after(enough).information(at))
+        def information(items: Ints) -> Floats:
+            more = after(_FEWEST_PROFILES // len(self.order) + 1)[1]
+            weights = np.full(more.size, 1 / more.size)
+            points = over_points(mastery, weights, self._held(more), partial(shares, more))
+            return points.information(items)
+
+        shares = partial(one_student.rates_at, self.needs, self._shares)
+        mastery, drawn = after(self._sweeps)
+        return Belief(mastery, lambda items: shares(drawn, items).mean(1, float), information)
 
     def simulate(self, students: int, rng: Generator) -> Cohort:
         """Students are far-apart steps of the chain of one who has answered nothing."""

@@ -57,9 +57,13 @@ class EnsembleScorer:
 
     def believe(self, answers: Responses) -> Belief:
         @cache
+        def within(part: int) -> Responses:
+            own = self.item_part[answers.item] == part
+            return answers if own.all() else answers.of_answers(own)
+
+        @cache
         def of(member: int, part: int) -> Belief:
-            own = answers.of_answers(self.item_part[answers.item] == part)
-            return self.members[member].believe(own)
+            return self.members[member].believe(within(part))
 
         def by_part(figure: Callable[[int, Ints], Any], items: Ints) -> Floats:
             figures, parts = np.empty(len(items)), self.item_part[items]

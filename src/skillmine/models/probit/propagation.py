@@ -21,9 +21,9 @@ from skillmine.core.compiling import helper, lean_kernel, vectorised
 from skillmine.models.sampling.layouts import BLOCK, Blocks
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_REACH = np.float32(8)  # no answer counts as further out than this many standard deviations
+REACH = np.float32(8)  # no answer counts as further out than this many standard deviations
 _SQUEEZE = np.float32(0.3)
-_LEAST_LEFT = np.float32(0.02)  # of a posterior's precision, once a site is taken out
+LEAST_LEFT = np.float32(0.02)  # of a posterior's precision, once a site is taken out
 _DENSITY = np.float32(1 / math.sqrt(2 * math.pi))
 _TILE = 64  # students whose matrices are inverted together
 _EVERY = 16  # an item's mean cavity covariance comes from one answer in so many
@@ -39,11 +39,11 @@ def _fitted(
 
 # Library calls would keep the loops from using vector instructions, so two polynomials stand in:
 # exp(-z^2 / 128) in z^2, and the normal tail over its density in 1 / (1 + 0.3 |z|).
-_ROOT = _fitted(lambda square: np.exp(-square / 128), 5, 0, float(_REACH) ** 2)
+_ROOT = _fitted(lambda square: np.exp(-square / 128), 5, 0, float(REACH) ** 2)
 _TAIL = _fitted(
     lambda t: erfcx((1 / t - 1) / _SQUEEZE / math.sqrt(2)) / (2 * _DENSITY),
     7,
-    float(1 / (1 + _SQUEEZE * _REACH)),
+    float(1 / (1 + _SQUEEZE * REACH)),
     1,
 )
 
@@ -120,7 +120,7 @@ def _take_out_sites(work: Floats, precisions: Floats, pulls: Floats, size: int) 
     """Turn the mean and variance of each answer's margin into those of its cavity."""
     for at in range(size):
         mean, variance = work[_MEAN, at], work[_VARIANCE, at]
-        widening = _ONE / max(_ONE - precisions[at] * variance, _LEAST_LEFT)
+        widening = _ONE / max(_ONE - precisions[at] * variance, LEAST_LEFT)
         shift = (precisions[at] * mean - pulls[at]) * widening
         work[_MEAN, at], work[_VARIANCE, at] = mean + shift * variance, variance * widening
         work[_NEXT_SHIFT, at], work[_NARROWING, at], work[_CHANCE, at] = shift, widening, _ONE
@@ -137,7 +137,7 @@ def _take_step(
         mean, variance = work[_MEAN, at], work[_VARIANCE, at]
         tried = _ONE if levels[at] >= this else _ZERO
         scale = (_ONE if levels[at] > this else -_ONE) / np.sqrt(_ONE + variance)
-        z = min(max((mean + extra) * scale, -_REACH), _REACH)
+        z = min(max((mean + extra) * scale, -REACH), REACH)
         s, t, r, c = z * z, _ONE / (_ONE + _SQUEEZE * abs(z)), _ROOT, _TAIL
         density = r[0] + s * (r[1] + s * (r[2] + s * (r[3] + s * (r[4] + s * r[5]))))
         for _ in range(6):
@@ -253,7 +253,7 @@ def propagate(
                         cell = _cell(level, pool[slot])
                         _gather(along[slot], posteriors[cell], weights[level], seats, size)
                 for at in range(0, size if len(pool) else 0, _EVERY):
-                    left = max(_ONE - precisions[at] * work[_VARIANCE, at], _LEAST_LEFT)
+                    left = max(_ONE - precisions[at] * work[_VARIANCE, at], LEAST_LEFT)
                     seat = seats[at] if len(seats) else at
                     cavities[item, width, width] += 1
                     for slot in range(width):

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
-from scipy.special import erfcx, ndtr
+from scipy.special import ndtr
 
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
@@ -23,7 +23,8 @@ from skillmine.models.beliefs import (
     normal_information,
     with_plain_item,
 )
-from skillmine.models.probit.students import PASSES, ProbitDraw, Students
+from skillmine.models.probit import one_student
+from skillmine.models.probit.students import ProbitDraw, Students
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.rows import MOST_SKILLS
 
@@ -83,34 +84,16 @@ class ProbitScorer:
 
     def _posterior(self, answers: Responses) -> tuple[Floats, Floats]:
         """Return what `Students.posteriors` does, for one student under all the runs at once."""
-        level, loadings = self.scale.levels(answers), self.loadings[:, answers.item]
-        intercepts, steps = self.intercepts[:, answers.item], self.scale.cuts[answers.item] <= 1
-        steps &= np.arange(steps.shape[1]) <= level[:, None]
-        across, covariance = loadings.transpose(0, 2, 1), self.covariance
-        means = np.zeros((*covariance.shape[:2], 1))
-        precision, pull = np.zeros((2, *loadings.shape[:2]))  # the sites
-        for _ in range(PASSES):
-            variance = (loadings @ covariance * loadings).sum(axis=2)
-            widening = 1 / np.maximum(1 - precision * variance, 0.02)
-            mean = ((loadings @ means)[..., 0] - pull * variance) * widening
-            variance *= widening
-            precision[:] = pull[:] = 0
-            for step, tried in enumerate(steps.T):
-                scale = np.where(level > step, 1, -1) / np.sqrt(1 + variance)
-                z = (mean + intercepts[..., step]) * scale
-                mills = tried * np.sqrt(2 / np.pi) / erfcx(z * -np.sqrt(0.5))
-                slope, bend = mills * scale, mills * (mills + z) * scale**2
-                kept = 1 - bend * variance
-                precision += bend / kept
-                pull += (slope + bend * mean) / kept
-                mean, variance = mean + variance * slope, variance * kept
-            covariance = np.linalg.inv(self._precision + across * precision[:, None] @ loadings)
-            means = covariance @ (across @ pull[..., None])
-        return means[..., 0], covariance
-
-    @cached_property
-    def _precision(self) -> Floats:
-        return np.linalg.inv(self.covariance)
+        item = answers.item
+        given = (self.scale.cuts[item] <= 1).sum(axis=1), self.scale.levels(answers)
+        runs = [
+            one_student.posterior(intercepts[item], loadings[item], prior, *given)
+            for intercepts, loadings, prior in zip(
+                self.intercepts, self.loadings, self.covariance, strict=True
+            )
+        ]
+        means, covariances = map(np.array, zip(*runs, strict=True))
+        return means, covariances
 
     def simulate(self, students: int, rng: Generator) -> Cohort:
         draw = ProbitDraw.mean([*map(ProbitDraw, self.intercepts, self.loadings, self.covariance)])
