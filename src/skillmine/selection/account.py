@@ -52,6 +52,7 @@ class Account:
         """Judge `q`, whose model earned `scores`. `searched` says that the answers chose it."""
         progress.announce("Testing which skills are solid")
         cells, items = q.astype(np.float32), q.sum(axis=0)
+        reliability, from_total = _subscores(responses, cells)
         residuals = _residuals(responses)
         bonds = _Pairs.of(residuals, cells)
         strength = bonds.excess_over(_Pairs.of(residuals, np.ones((len(q), 1), np.float32)))
@@ -70,7 +71,6 @@ class Account:
             & (bonds.mean > _ordinary_bond(residuals, cells, rng))
             & (core.sum(axis=0) >= np.maximum(thresholds.ITEMS_PER_SKILL, items / 2))
         )
-        reliability, from_total = _subscores(responses, cells)
         added_value = reliability - from_total
         matters = share >= thresholds.WORTHWHILE_SHARE or bool((solid & (added_value > 0)).any())
         evidence = replace(baselines.evidence(scores), skills=q.shape[1], solid=int(solid.sum()))
@@ -101,9 +101,8 @@ class _Pairs(NamedTuple):
     @classmethod
     def of(cls, values: sparse.csr_array, cells: Floats) -> Self:
         def over_pairs(power: int) -> Floats:
-            table = _with(values, values.data**power)
-            sums, own = table @ cells, np.square(table.data)
-            own_total = np.bincount(table.indices, own, len(cells)) @ cells
+            own_total = _item_totals(values, np.square(values.data) ** power) @ cells
+            sums = _with(values, values.data**power) @ cells
             return np.asarray(np.square(sums).sum(axis=0, dtype=float) - own_total) / 2
 
         return cls(over_pairs(1), over_pairs(2), over_pairs(0))
@@ -121,6 +120,10 @@ def _with(table: sparse.csr_array, values: Floats) -> sparse.csr_array:
     return sparse.csr_array((values, table.indices, table.indptr), shape=table.shape)
 
 
+def _item_totals(table: sparse.csr_array, values: Floats) -> Floats:
+    return np.asarray(np.ones(table.shape[0]) @ _with(table, values))
+
+
 def _by_student(responses: Responses, values: Floats) -> sparse.csr_array:
     shape = len(responses.students), len(responses.items)
     places = responses.student, responses.item
@@ -136,7 +139,7 @@ def _residuals(responses: Responses) -> sparse.csr_array:
     item, seen = table.indices, np.maximum(responses.answers_per_item(), 1)
 
     def item_means(values: Floats) -> Floats:
-        return (np.bincount(item, values, len(seen)) / seen).astype(np.float32)[item]
+        return (_item_totals(table, values) / seen).astype(np.float32)[item]
 
     table.data -= item_means(table.data)
     answered = np.diff(table.indptr)
@@ -173,7 +176,7 @@ def _subscores(responses: Responses, cells: Floats) -> tuple[Floats, Floats]:
     others = counts[:, -1:] - counts
     with np.errstate(divide="ignore", invalid="ignore"):
         answers, takers = counts.sum(axis=0, dtype=float), (counts > 0).sum(axis=0)
-        variance = np.bincount(table.indices, np.square(table.data), len(sets)) @ sets / answers
+        variance = _item_totals(table, np.square(table.data)) @ sets / answers
         within = _Pairs.of(table, sets).mean
         between = (sums * (sums[:, -1:] - sums)).sum(axis=0, dtype=float)
         between /= np.maximum((counts * others).sum(axis=0, dtype=float), 1)

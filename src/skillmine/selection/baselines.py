@@ -23,7 +23,7 @@ from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import LeaveOneOut, Stretch, run_chain
 from skillmine.selection.dimensionality import Dimensionality, beyond_one_ability
 from skillmine.selection.fits import Fit, mean_scores
-from skillmine.selection.race import Effort, Entry, Race
+from skillmine.selection.race import Effort, Entry, fitted
 from skillmine.selection.verdict import Evidence, judge
 
 
@@ -48,11 +48,8 @@ class Baselines:
             CONTINUOUS.start(answers, varies.astype(np.int64), CONTINUOUS.prior(varies, 1), each)
             for each in rng.spawn(starts)
         ]
-        race: Race[None] = Race(answers)
-        race.enter({None: Entry(CONTINUOUS, chains)})
-        if starts > 1:
-            race.lap([None])
-        plain = race.fits[None]
+        # A copy caches the layout for levels, which a large binary test never uses again.
+        plain = fitted(replace(answers), Entry(CONTINUOUS, chains), lap=starts > 1)
         draw = ProbitDraw.mean([draw for run in plain.runs for draw in run.draws])
         scores = plain.scores
         chances = ndtr(draw.intercepts[..., None] + draw.loadings[..., None] * ABILITY)

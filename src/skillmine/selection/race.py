@@ -106,9 +106,10 @@ class Race(Generic[Key]):
         return {key: [next(runs) for _ in entry.chains] for key, entry in entries.items()}
 
 
-def fitted(answers: Answers, entry: Entry, doublings: int = 0) -> Fit:
+def fitted(answers: Answers, entry: Entry, doublings: int = 0, *, lap: bool = True) -> Fit:
     """Fit one explanation, with a trial of its starts and a lap for the best."""
     race: Race[None] = Race(answers)
     race.enter({None: entry})
-    race.lap([None], doublings)
+    if lap:
+        race.lap([None], doublings)
     return race.fits[None]

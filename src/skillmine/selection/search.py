@@ -24,7 +24,7 @@ from skillmine.selection.race import HOPELESS, Entry, Race, fitted
 from skillmine.selection.starts import Factors, resized, to_rows
 
 Key = tuple[SkillModel, int]
-_SAMPLE_ANSWERS, _SAMPLE_SKILLS = 30_000, 5
+_SAMPLE_ANSWERS, _SAMPLE_SHARE, _SAMPLE_SKILLS = 30_000, 0.015, 5
 _FIELD = 8  # the most explanations in the first lap
 _DOUBT = 2.0  # a short run's scores are this much less sure than their standard errors say
 
@@ -130,7 +130,8 @@ class Search:
             further = skills + 1 + (self.race.effort.spare_starts > 0)
             counts = range(max(skills - 1, least), min(further, most) + 1)
             untried += [(model, count) for count in counts if (model, count) not in self.race.fits]
-        return untried
+        # Where trials are dear, a win for the smaller count spares the larger one its trial.
+        return untried if self.race.effort.spare_starts else untried[:1]
 
     def _prune(self, skills: int | None) -> None:
         """Refit the leaders with a skill fewer: a spare one can lead a chain past a trap."""
@@ -234,7 +235,8 @@ class Search:
         sample = responses.on_items(responses.items[rows & ~chosen == 0])
         answered = sample.answers_per_student()
         order = np.argsort(-answered + self.rng.random(len(answered)))
-        enough = np.searchsorted(np.cumsum(answered[order]), _SAMPLE_ANSWERS)
+        wanted = max(_SAMPLE_ANSWERS, _SAMPLE_SHARE * self.answers.count)
+        enough = np.searchsorted(np.cumsum(answered[order]), wanted)
         return sample.of_students(order[: max(enough, 500)])
 
 

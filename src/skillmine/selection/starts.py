@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from skillmine.core import progress
 from skillmine.core.arrays import Bools, Floats, Ints
 from skillmine.models.sampling.answers import Answers
-from skillmine.models.sampling.rows import MOST_SKILLS, to_masks
+from skillmine.models.sampling.rows import MOST_SKILLS, WIDEST_ROW, to_masks
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,10 @@ class Factors:
         loadings = self._broadest(skills, rng) if crowded else self.loadings[:, :skills]
         loadings = loadings + jitter * self.noise[:, None] * rng.standard_normal(loadings.shape)
         pattern = _promax(loadings, rng)
-        cut = 0.5 + 0.1 * min(jitter, 1) * rng.uniform(-1, 2)
+        # A sweep can drop any skill from a row but offers it only a few, so among many skills it
+        # is quicker to start with one too many.
+        cut = 0.5 - 0.2 * max(1 - WIDEST_ROW / skills, 0)
+        cut += 0.1 * min(jitter, 1) * rng.uniform(-1, 2)
         return np.asarray(0.5 / cut * pattern / pattern.max(axis=1, keepdims=True).clip(1e-9))
 
     def _broadest(self, skills: int, rng: np.random.Generator) -> Floats:

@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+from skillmine.core import parallel
 from skillmine.core.responses import Responses
 from skillmine.models.one_ability import chain
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Stretch, run_chain
 
 
-def test_abilities_match_numpy_across_blocks():
+@pytest.mark.parametrize("answers_per_shard", [10**6, 7000])
+def test_abilities_match_numpy_across_blocks_and_shards(monkeypatch, answers_per_shard):
+    monkeypatch.setattr(parallel, "_ANSWERS_PER_SHARD", answers_per_shard)
     rng, students = np.random.default_rng(0), 5000
     shares = rng.choice([0, 0.5, 1, np.nan], (students, 6))
     answers = Answers.of(Responses.from_matrix(shares))

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 
 from skillmine.core.arrays import Floats, Ints
 from skillmine.core.compiling import dot, helper, lean_kernel
+from skillmine.core.parallel import in_shards
 from skillmine.models.sampling.answers import Answers
 from skillmine.models.sampling.chain import Chain, Sweeper
 from skillmine.models.sampling.layouts import ByItem
@@ -77,19 +78,27 @@ def draw_abilities(
     uniforms: Floats, answers: ByItem, chances: Floats, inverse_chance: Floats
 ) -> Ints:
     """Draw each student's ability, and count the answers at each (item, level, ability)."""
-    counts = np.zeros(chances.shape, dtype=np.int32)
     # A block of students' beliefs stays in the cache while every item adds to them.
     block = max(_BLOCK, 8 * len(chances) * len(uniforms) // max(len(answers.level), 1))
-    belief, abilities = np.empty((block, len(ABILITY)), np.float32), np.empty(block, np.uint8)
-    scratch = belief, abilities, answers.start[:-1].copy()
-    _draw_abilities(
-        uniforms, answers, np.log(chances), 1 / chances, inverse_chance, counts, *scratch
-    )
-    return counts
+    model = answers, np.log(chances), 1 / chances
+
+    def shard(first: int, last: int) -> Ints:
+        counts = np.zeros(chances.shape, dtype=np.int32)
+        belief, abilities = np.empty((block, len(ABILITY)), np.float32), np.empty(block, np.uint8)
+        scratch = belief, abilities, answers.start[:-1].copy()
+        if first:
+            by_item = np.split(answers.student, answers.start[1:-1])
+            scratch[2][:] += [students.searchsorted(np.uint32(first)) for students in by_item]
+        _draw_abilities(first, last, uniforms, *model, inverse_chance, counts, *scratch)
+        return counts
+
+    return np.asarray(np.sum(in_shards(shard, len(uniforms), len(answers.level)), 0, np.int32))
 
 
 @lean_kernel
 def _draw_abilities(
+    first_student: int,
+    last_student: int,
     uniforms: Floats,
     answers: ByItem,
     log_chances: Floats,
@@ -101,21 +110,22 @@ def _draw_abilities(
     done: Ints,
 ) -> None:
     block, points = belief.shape  # as a constant, `points` would unroll the loops, not vectorise
-    for first in range(0, len(uniforms), block):
-        for student in range(min(block, len(uniforms) - first)):
+    for first in range(first_student, last_student, block):
+        last = min(first + block, last_student)
+        for student in range(last - first):
             for point in range(points):
                 belief[student, point] = 0
         for item in range(len(counts)):
             at, end = done[item], answers.start[item + 1]
-            while at < end and answers.student[at] < first + block:
+            while at < end and answers.student[at] < last:
                 who = np.uint32(answers.student[at] - first)
                 _add(belief[who], log_chances[item, answers.level[at]], points)
                 at += 1
-        for student in range(min(block, len(uniforms) - first)):
+        for student in range(last - first):
             abilities[student] = _draw_point(uniforms[first + student], belief[student])
         for item in range(len(counts)):
             at, end = done[item], answers.start[item + 1]
-            while at < end and answers.student[at] < first + block:
+            while at < end and answers.student[at] < last:
                 who, mark = np.uint32(answers.student[at] - first), answers.level[at]
                 counts[item, mark, abilities[who]] += 1
                 if len(inverse_chance):

@@ -109,6 +109,7 @@ def run_chain(answers: Answers, stretch: Stretch) -> Run[Any]:
             draws.append(chain.draw())
     whole = _scores(answers, inverse_chance.sum(axis=0), 2 * half)
     first, second = (_scores(answers, total, half) for total in inverse_chance)
+    del inverse_chance  # `optimism` needs as much room again
     # The log of a noisy mean flatters models with more hidden variables. On real tests, where
     # chains mix slowly, that bias falls only as the root of the run's length; the halves show it.
     bias = ((first.students + second.students) / 2 - whole.students) / (np.sqrt(2) - 1)
