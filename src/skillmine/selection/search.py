@@ -184,7 +184,7 @@ class Search:
         return list(dict.fromkeys(map(_key, [*likeliest[: size - 1], best_of(fits)])))
 
     def _entry(self, key: Key, starts: int) -> Entry:
-        """Starts stray further as they go, and every other one borrows from a neighbouring fit."""
+        """Starts stray further as they go. With some to spare, half borrow a neighbour's rows."""
         model, skills = key
         if key in self._rereadings:
             _, rows = self._rereadings[key]
@@ -195,7 +195,7 @@ class Search:
         chains = []
         for turn in range(self._started[key], self._started[key] + starts):
             affinity = self.factors.affinity(groups, self.rng, min(turn / 2, 1.5))
-            if near and turn % 2 == 0:
+            if near and turn % 2 == 0 and self.race.effort.spare_starts:
                 affinity = resized(_groups_of(best_of(near)), affinity)
             rows = to_rows(affinity, model.prior(self.answers.varies, skills).widest)
             if groups > skills:  # a group, the largest first, is left to general ability
