@@ -133,6 +133,12 @@ def test_a_sign_separates_skills_only_on_evidence(read, cells, counts):
         assert q.sum(axis=1).tolist() == counts * 2
 
 
+def test_lone_ids_saved_as_decimals_are_the_skills_of_joined_ones(read):
+    skills = dict(zip(ITEMS, ["1.0", "2.0", "1_2"] * 2, strict=True))
+    q = read(LOG.assign(skills=LOG["item"].map(skills))).responses.skill_maps["skills"]
+    assert q.to_dict("list") == {"1": [1, 0, 1] * 2, "2": [0, 1, 1] * 2}
+
+
 def test_a_typed_cell_may_have_a_skill_on_each_line():
     q = read_q({"Q1": "place value", "Q2": "long sums", "Q3": "place value\nlong sums"})
     assert q.cells.to_dict("list") == {"place value": [1, 0, 1], "long sums": [0, 1, 1]}

@@ -51,6 +51,11 @@ def _split(texts: set[str], typed: bool, reading: Reading) -> dict[str, list[str
     if any("~~" in text for text in texts):
         return {text: pieces(text, "~~") for text in texts}
     filled = [text for text in texts if not is_blank(text)]
+    # A program that takes the lone ids for numbers writes '1.0' beside '1_2'.
+    plain = {text: re.sub(r"^(\d+)\.0$", r"\1", text) for text in texts}
+    if set(plain.values()) != texts and any(re.fullmatch(r"\d+([^\d.]+\d+)+", t) for t in filled):
+        split = _split(set(plain.values()), typed, reading)
+        return {text: split[plain[text]] for text in texts}
     if any(re.fullmatch(r"\[[^][]+]( ?\[[^][]+])+", text) for text in filled):
         return {text: pieces(text, r"[][]") for text in texts}
     if re.fullmatch(r"0[01]+", min(filled, default="")) and set("".join(filled)) == {"0", "1"}:
