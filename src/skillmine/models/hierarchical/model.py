@@ -100,7 +100,11 @@ class Model:
         return Scores(np.concatenate(mastery), np.concatenate(predicted) if predict else None)
 
     def believe(self, answers: Responses) -> Belief:
-        posterior, (topics, curves) = self.posterior(answers), self.topics
+        from skillmine.models.hierarchical import one_student  # `review` itself needs no numba
+
+        own, (topics, curves) = self.answers(answers), self.topics
+        weights = self.design.levels.weights[own.level] * own.slope[:, None]
+        posterior = Posterior(*(x[None] for x in one_student.posterior(own, weights, self.spreads)))
 
         def margins(items: Ints) -> tuple[Floats, Floats, Floats]:
             weights = self.design.levels.weights[self.design.blend[items]] * self.slope[items, None]

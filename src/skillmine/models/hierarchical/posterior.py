@@ -15,8 +15,8 @@ from scipy.special import erfcx
 from skillmine.core.arrays import Floats, Ints
 
 _SIGNS = np.array([[1.0], [-1.0]])  # a right answer and a wrong one
-_ROUNDS = 4  # fixed, so that a student's figures never depend on who is scored beside them
-_STEP = 0.8  # all sites move at once, so a full step overshoots for a perfect score
+ROUNDS = 4  # fixed, so that a student's figures never depend on who is scored beside them
+STEP = 0.8  # all sites move at once, so a full step overshoots for a perfect score
 _CELLS_AT_ONCE = 1_000_000
 _FEW_EFFECTS = 12
 
@@ -81,7 +81,7 @@ class Normal(NamedTuple):
 def posterior_of(answers: Answers, levels: Sums, spreads: Floats) -> Posterior:
     variance = (levels.weights**2 @ spreads**2)[answers.level]
     sites = _refitted(answers, Normal(0 * variance, variance))
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         sites = next_round(answers, levels, spreads, sites)[2]
     return _given(answers, levels, spreads, sites)
 
@@ -93,7 +93,7 @@ def next_round(
     posterior = _given(answers, levels, spreads, sites)
     belief = Normal(*(each[answers.student, answers.level] for each in posterior.of(levels)))
     refitted = _refitted(answers, cavity(answers, belief, sites, answers.trials))
-    moved = (old + _STEP * (new - old) for old, new in zip(sites, refitted, strict=True))
+    moved = (old + STEP * (new - old) for old, new in zip(sites, refitted, strict=True))
     return posterior, belief, Sites(*moved)
 
 
