@@ -85,10 +85,7 @@ def draw_abilities(
     def shard(first: int, last: int) -> Ints:
         counts = np.zeros(chances.shape, dtype=np.int32)
         belief, abilities = np.empty((block, len(ABILITY)), np.float32), np.empty(block, np.uint8)
-        scratch = belief, abilities, answers.start[:-1].copy()
-        if first:
-            by_item = np.split(answers.student, answers.start[1:-1])
-            scratch[2][:] += [students.searchsorted(np.uint32(first)) for students in by_item]
+        scratch = belief, abilities, np.empty(len(chances), np.int64)
         _draw_abilities(first, last, uniforms, *model, inverse_chance, counts, *scratch)
         return counts
 
@@ -110,6 +107,9 @@ def _draw_abilities(
     done: Ints,
 ) -> None:
     block, points = belief.shape  # as a constant, `points` would unroll the loops, not vectorise
+    for item in range(len(counts)):
+        at, end = answers.start[item], answers.start[item + 1]
+        done[item] = at + np.searchsorted(answers.student[at:end], np.uint32(first_student))
     for first in range(first_student, last_student, block):
         last = min(first + block, last_student)
         for student in range(last - first):
